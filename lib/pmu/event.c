@@ -1,0 +1,219 @@
+/* What a core makes of an event: whether it is valid, and where it can count. */
+#include "pmu/event.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "pmu/text.h"
+#include "pmu/uarch.h"
+
+#define CODE_AND_UMASK (EVTSEL_EVENT | EVTSEL_UMASK)
+#define X86_FLAGS (PMU_EVENT_RINGS | PMU_EVENT_ALONE | PMU_EVENT_NAMED)
+#define PERF_TYPE_FLAGS (PMU_EVENT_PERF_HARDWARE | PMU_EVENT_PERF_CACHE)
+
+/* The programmable event that each fixed counter counts; reference cycles have none. */
+static const uint64_t fixed_equivalents[] = {
+	EVTSEL(0xc0, 0x00), EVTSEL(0x3c, 0x00), PMU_CONFIG_FIXED(2), EVTSEL(0xa4, 0x01),
+	EVTSEL(0x73, 0x00), EVTSEL(0x9c, 0x01), EVTSEL(0xc2, 0x02),
+};
+
+uint64_t pmu_fixed_counter_config(unsigned n)
+{
+	return COUNTER_FIXED(n) == COUNTER_SLOTS || n >= ARRAY_SIZE(fixed_equivalents)
+		       ? PMU_CONFIG_FIXED(n)
+		       : fixed_equivalents[n];
+}
+
+static bool is_pseudo_event(const struct pmu_event *event, const struct pmu_core *core)
+{
+	return core->style == PMU_STYLE_INTEL && !(event->config & EVTSEL_EVENT);
+}
+
+bool pmu_event_is_metric(const struct pmu_event *event, const struct pmu_core *core)
+{
+	return is_pseudo_event(event, core) && event->config >= PMU_CONFIG_METRIC(0) &&
+	       event->config <= PMU_CONFIG_METRIC(7);
+}
+
+bool pmu_event_needs_pair(const struct pmu_event *event, const struct pmu_core *core)
+{
+	return core->uarch->pairs_flop_event &&
+	       (event->config & (EVTSEL_EVENT | EVTSEL_AMD_EVENT_HIGH)) == EVTSEL(0x003, 0);
+}
+
+static uint64_t fixed_counter_for(const struct pmu_event *event, const struct pmu_core *core)
+{
+	uint64_t config = event->config & ~EVTSEL_ANY;
+
+	for (unsigned n = 0; core->style == PMU_STYLE_INTEL && n < ARRAY_SIZE(fixed_equivalents);
+	     n++)
+		if (config == fixed_equivalents[n] || config == PMU_CONFIG_FIXED(n))
+			return BIT(COUNTER_FIXED(n));
+	return 0;
+}
+
+static uint64_t gp_counters_for(const struct pmu_event *event, const struct pmu_core *core)
+{
+	unsigned code = FIELD_GET(EVTSEL_EVENT, event->config);
+	unsigned umask = FIELD_GET(EVTSEL_UMASK, event->config);
+	uint64_t gp = pmu_core_usable(core) & COUNTERS_GP;
+
+	if (is_pseudo_event(event, core))
+		return 0;
+	if (pmu_event_needs_pair(event, core))
+		return gp >> 1 & UINT64_C(0x55555555);
+	for (const struct pmu_constraint *row = core->uarch->constraints; row && row->counters;
+	     row++)
+		if (code >= row->first_code && code <= row->last_code &&
+		    (umask & row->umask_mask) == row->umask)
+			return row->counters;
+	return gp;
+}
+
+uint64_t pmu_event_counters(const struct pmu_event *event, const struct pmu_core *core)
+{
+	uint64_t counters = pmu_event_is_metric(event, core)
+				    ? BIT(COUNTER_METRICS)
+				    : gp_counters_for(event, core) | fixed_counter_for(event, core);
+
+	return counters & pmu_core_usable(core) & (event->counters ? event->counters : UINT64_MAX);
+}
+
+const struct pmu_extra_register *pmu_event_extra_register(const struct pmu_event *event,
+							  const struct pmu_core *core)
+{
+	for (const struct pmu_extra_register *row = core->uarch->extra_registers;
+	     row && row->config; row++)
+		if (row->config == (event->config & (CODE_AND_UMASK | EVTSEL_UMASK2)))
+			return row;
+	return NULL;
+}
+
+const struct pmu_extra_register *pmu_extra_register_twin(const struct pmu_extra_register *row)
+{
+	if (row->msr == MSR_OFFCORE_RSP_0)
+		return row + 1;
+	return row->msr == MSR_OFFCORE_RSP_1 ? row - 1 : NULL;
+}
+
+static uint64_t canonical_config(const struct pmu_event *event, const struct pmu_core *core)
+{
+	const struct pmu_extra_register *row = pmu_event_extra_register(event, core);
+	uint64_t fixed = fixed_counter_for(event, core) & core->counters;
+
+	if (fixed)
+		return PMU_CONFIG_FIXED(next_bit(fixed, 0) - COUNTER_FIXED(0)) |
+		       (event->config & EVTSEL_ANY);
+	if (row && row->msr == MSR_OFFCORE_RSP_1)
+		return (event->config & ~CODE_AND_UMASK) | pmu_extra_register_twin(row)->config;
+	return event->config;
+}
+
+bool pmu_event_same(const struct pmu_event *a, const struct pmu_event *b,
+		    const struct pmu_core *core)
+{
+	return canonical_config(a, core) == canonical_config(b, core) && a->extra == b->extra &&
+	       !((a->flags ^ b->flags) & (PMU_EVENT_RINGS | PERF_TYPE_FLAGS));
+}
+
+static int reject_bits(uint64_t bits, const struct pmu_core *core, struct error *error)
+{
+	static const struct {
+		uint64_t mask;
+		const char *what;
+	} fields[] = {
+		{ EVTSEL_ANY, "the any-thread bit" },
+		{ EVTSEL_AMD_EVENT_HIGH, "event codes above 0xff" },
+		{ EVTSEL_EQ, "the eq bit" },
+		{ EVTSEL_UMASK2, "a second umask" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		if (bits & fields[i].mask)
+			return error_set(error, -EINVAL,
+					 "this core (%s) does not support %s; use a code from its "
+					 "own event table",
+					 pmu_core_name(core), fields[i].what);
+	return error_set(error, -EINVAL, "select bits %#" PRIx64 " are reserved; clear them", bits);
+}
+
+static int check_extra(const struct pmu_event *event, const struct pmu_core *core,
+		       struct error *error)
+{
+	const struct pmu_extra_register *row = pmu_event_extra_register(event, core);
+
+	if (event->extra && !row)
+		return error_set(error, -EINVAL,
+				 "pmcd knows no second register for this event on this core (%s); "
+				 "drop the config1 value",
+				 pmu_core_name(core));
+	if (row && event->extra & ~row->valid_bits)
+		return error_set(error, -EINVAL,
+				 "bits %#" PRIx64 " of config1 are reserved on %s; clear them",
+				 event->extra & ~row->valid_bits, pmu_core_name(core));
+	return 0;
+}
+
+int pmu_event_check(const struct pmu_event *event, const struct pmu_core *core, struct error *error)
+{
+	bool x86 = core->style != PMU_STYLE_KERNEL;
+	uint32_t known_flags =
+		x86 ? X86_FLAGS : PMU_EVENT_RINGS | PMU_EVENT_NAMED | PERF_TYPE_FLAGS;
+
+	if (event->flags & ~known_flags || !(event->flags & PMU_EVENT_RINGS) || event->reserved ||
+	    (!x86 && event->counters))
+		return error_set(
+			error, -EINVAL,
+			"the event has a setting that this machine lacks; drop its modifiers");
+	if (event->config & ~core->config_bits)
+		return reject_bits(event->config & ~core->config_bits, core, error);
+	if (is_pseudo_event(event, core) && !fixed_counter_for(event, core) &&
+	    !pmu_event_is_metric(event, core))
+		return error_set(
+			error, -EINVAL,
+			"event code 0 stands for a fixed counter, with a umask of 1 to 7 and "
+			"no edge, invert or cmask; check the code");
+	return check_extra(event, core, error);
+}
+
+static void append_counters(char *buffer, uint64_t counters)
+{
+	text_append(buffer, PMU_EVENT_TEXT_SIZE, "@");
+	text_append_ranges(buffer, PMU_EVENT_TEXT_SIZE, counters & COUNTERS_GP, '+');
+	FOR_EACH_BIT(counter, counters & COUNTERS_FIXED)
+		text_append(buffer, PMU_EVENT_TEXT_SIZE, "%sfixed%u",
+			    counters & low_bits(counter) ? "+" : "", counter - COUNTER_FIXED(0));
+}
+
+const char *pmu_event_format(const struct pmu_event *event, char buffer[PMU_EVENT_TEXT_SIZE])
+{
+	static const struct {
+		uint64_t mask;
+		const char *name;
+	} fields[] = {
+		{ EVTSEL_UMASK2, "umask2" }, { EVTSEL_CMASK, "cmask" }, { EVTSEL_EDGE, "edge" },
+		{ EVTSEL_INV, "inv" },       { EVTSEL_EQ, "eq" },       { EVTSEL_ANY, "any" },
+	};
+	const size_t size = PMU_EVENT_TEXT_SIZE;
+	uint64_t config = event->config;
+
+	snprintf(buffer, size, "0x%02" PRIx64 ":0x%02" PRIx64,
+		 FIELD_GET(EVTSEL_AMD_EVENT_HIGH, config) << 8 | FIELD_GET(EVTSEL_EVENT, config),
+		 FIELD_GET(EVTSEL_UMASK, config));
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+		if (!(config & fields[i].mask))
+			continue;
+		text_append(buffer, size, ":%s", fields[i].name);
+		if (count_bits(fields[i].mask) > 1)
+			text_append(buffer, size, "=%" PRIu64, FIELD_GET(fields[i].mask, config));
+	}
+	if (event->extra)
+		text_append(buffer, size, ":config1=%#" PRIx64, event->extra);
+	if (event->flags & PMU_EVENT_ALONE)
+		text_append(buffer, size, ":alone");
+	if (event->flags & PMU_EVENT_KERNEL)
+		text_append(buffer, size, event->flags & PMU_EVENT_USER ? ":uk" : ":k");
+	if (event->counters & ~BIT(COUNTER_METRICS))
+		append_counters(buffer, event->counters);
+	return buffer;
+}

@@ -1,0 +1,210 @@
+#include "pmu/selection.h"
+
+struct attempt {
+	const struct pmu_venue *venue;
+	const struct pmu_item *items;
+	unsigned n_items;
+	struct pmu_event resolved[PMU_MAX_ITEMS];
+	int topdown; /* the top-down item, or PMU_ABSENT */
+	struct pmu_formula formula;
+	uint32_t taken_items, taken_inputs;
+};
+
+static bool might_fit_with_less(int r)
+{
+	return r == -ENOSPC || r == -ENOENT;
+}
+
+static int share_or_add(struct pmu_selection *selection, const struct pmu_event *event,
+			const struct pmu_core *core)
+{
+	for (unsigned i = 0; i < selection->n_events; i++) {
+		if (!pmu_event_same(event, &selection->events[i], core))
+			continue;
+		/* PERF_METRICS goes with the fixed slots counter, not with its programmable twin.
+		 */
+		if (event->config == PMU_CONFIG_FIXED(3)) {
+			if (selection->events[i].counters)
+				continue;
+			selection->events[i].config = event->config;
+		}
+		return (int)i;
+	}
+	selection->events[selection->n_events] = *event;
+	return (int)selection->n_events++;
+}
+
+/* Writes @out only if what the attempt takes fits. */
+static int try_fit(const struct attempt *attempt, struct pmu_selection *out, struct error *error)
+{
+	struct pmu_selection selection = { .n_items = attempt->n_items,
+					   .topdown_item = PMU_ABSENT };
+	int r;
+
+	for (unsigned i = 0; i < attempt->n_items; i++) {
+		selection.item_event[i] = PMU_ABSENT;
+		if (attempt->taken_items & BIT(i)) {
+			selection.item_event[i] = (int)selection.n_events;
+			selection.events[selection.n_events++] = attempt->resolved[i];
+		}
+	}
+	for (unsigned input = 0; input < PMU_MAX_INPUTS; input++)
+		selection.input_event[input] = PMU_ABSENT;
+	FOR_EACH_BIT(input, attempt->taken_inputs) {
+		struct pmu_event event = pmu_formula_event(
+			&attempt->formula, input, attempt->items[attempt->topdown].event.flags);
+
+		selection.input_event[input] =
+			share_or_add(&selection, &event, attempt->venue->core);
+	}
+	if (attempt->taken_inputs) {
+		selection.formula = attempt->formula;
+		selection.topdown_item = attempt->topdown;
+		selection.item_event[attempt->topdown] = selection.input_event[0];
+	}
+
+	r = selection.n_events == 0 ? 0
+				    : attempt->venue->fits(attempt->venue, selection.events,
+							   selection.n_events, error);
+	if (r == 0)
+		*out = selection;
+	return r;
+}
+
+/* Takes more if it fits. Returns an error only if it is one that ends the selection. */
+static int try_more(struct attempt *attempt, uint32_t *taken, unsigned bit,
+		    struct pmu_selection *out, struct error *error)
+{
+	int r;
+
+	*taken |= BIT(bit);
+	r = try_fit(attempt, out, error);
+	if (r < 0)
+		*taken &= ~BIT(bit);
+	return might_fit_with_less(r) ? 0 : r;
+}
+
+static uint32_t inputs_where(const struct pmu_formula *formula, bool correction)
+{
+	uint32_t inputs = 0;
+
+	for (unsigned input = 0; input < pmu_formula_n_inputs(formula); input++)
+		if (formula->inputs[input].correction == correction)
+			inputs |= BIT(input);
+	return inputs;
+}
+
+static int add_topdown(struct attempt *attempt, struct pmu_selection *out, struct error *error)
+{
+	const struct pmu_venue *venue = attempt->venue;
+	const struct pmu_item *item = &attempt->items[attempt->topdown];
+	unsigned level = item->kind == PMU_ITEM_TOPDOWN2 ? 2 : 1;
+	enum pmu_method methods[2];
+	int r = error_set(error, -ENOENT,
+			  "this core (%s) has no top-down formula; count cycles, instructions and "
+			  "misses instead",
+			  pmu_core_name(venue->core));
+
+	if (item->only_on && item->only_on != venue->core->kind)
+		return pmu_item_resolve(item, venue->core, &attempt->resolved[attempt->topdown],
+					error);
+
+	/* Level 1 prefers ordinary counters, whose differences are exact. */
+	methods[level == 1 ? 0 : 1] = PMU_METHOD_COUNTERS;
+	methods[level == 1 ? 1 : 0] = venue->metrics_method;
+	for (unsigned i = 0; i < ARRAY_SIZE(methods) && might_fit_with_less(r); i++) {
+		if (!pmu_formula_get(&attempt->formula, venue->core, methods[i],
+				     methods[i] == PMU_METHOD_COUNTERS ? 1 : level))
+			continue;
+		attempt->taken_inputs = inputs_where(&attempt->formula, false);
+		r = try_fit(attempt, out, error);
+	}
+	if (r == -ENOSPC && out->n_events > 0) {
+		unsigned last = 63 - __builtin_clzll(attempt->taken_items);
+
+		error_format(error,
+			     "'%s' needs %u counters on %s and does not fit beside the other "
+			     "events; drop "
+			     "'%s', and more if need be, or mark them optional with '?'",
+			     item->text, count_bits(attempt->taken_inputs),
+			     pmu_core_name(venue->core), attempt->items[last].text);
+	}
+	if (r < 0)
+		attempt->taken_inputs = 0;
+	return r;
+}
+
+/* Returns the optional items that this core has, or an error. */
+static int resolve_items(struct attempt *attempt, struct error *error)
+{
+	int optional = 0;
+
+	for (unsigned i = 0; i < attempt->n_items; i++) {
+		const struct pmu_item *item = &attempt->items[i];
+		int r;
+
+		if (pmu_item_is_topdown(item)) {
+			if (attempt->topdown != PMU_ABSENT)
+				return error_set(error, -EINVAL,
+						 "a list holds one top-down item; drop '%s'",
+						 item->text);
+			attempt->topdown = (int)i;
+			continue;
+		}
+		r = pmu_item_resolve(item, attempt->venue->core, &attempt->resolved[i], error);
+		if (r < 0 && !(r == -ENOENT && item->optional))
+			return r;
+		if (r == 0 && item->optional)
+			optional |= 1 << i;
+		else if (r == 0)
+			attempt->taken_items |= BIT(i);
+	}
+	return optional;
+}
+
+int pmu_select(struct pmu_selection *out, const struct pmu_venue *venue,
+	       const struct pmu_item *items, unsigned n_items, struct error *error)
+{
+	struct attempt attempt = { venue, items, n_items, .topdown = PMU_ABSENT };
+	int optional, r;
+
+	if (n_items > PMU_MAX_ITEMS)
+		return error_set(error, -ENOSPC,
+				 "too many events: a list holds at most %d; split it",
+				 PMU_MAX_ITEMS);
+	optional = resolve_items(&attempt, error);
+	if (optional < 0)
+		return optional;
+	r = try_fit(&attempt, out, error);
+	if (r == 0 && attempt.topdown != PMU_ABSENT && !items[attempt.topdown].optional)
+		r = add_topdown(&attempt, out, error);
+
+	for (unsigned i = 0; r == 0 && i < n_items; i++) {
+		if (optional & 1 << i)
+			r = try_more(&attempt, &attempt.taken_items, i, out, error);
+		if ((int)i == attempt.topdown && items[i].optional) {
+			r = add_topdown(&attempt, out, error);
+			r = might_fit_with_less(r) ? 0 : r;
+		}
+	}
+	if (attempt.taken_inputs)
+		FOR_EACH_BIT(input, inputs_where(&attempt.formula, true))
+			if (r == 0)
+				r = try_more(&attempt, &attempt.taken_inputs, input, out, error);
+	if (r == 0 && out->n_events == 0)
+		return error_set(
+			error, -ENOENT,
+			"none of the events can be counted here; add one that can, such as "
+			"'instructions'");
+	return r;
+}
+
+uint32_t pmu_selection_missing_inputs(const struct pmu_selection *selection)
+{
+	uint32_t missing = 0;
+
+	for (unsigned input = 0; input < pmu_formula_n_inputs(&selection->formula); input++)
+		if (selection->input_event[input] == PMU_ABSENT)
+			missing |= BIT(input);
+	return missing;
+}
