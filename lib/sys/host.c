@@ -1,0 +1,167 @@
+#include "sys/host.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+#include "sys/file.h"
+
+#define UPSTREAM_PARANOID 2
+
+static const char *pmu_file(char path[PATH_MAX], const char *pmu, const char *file)
+{
+	snprintf(path, PATH_MAX, SYSFS_PMUS "/%s/%s", pmu, file);
+	return path;
+}
+
+/* A core PMU is called "cpu", or lists its CPUs in "cpus"; the others have a "cpumask". */
+static bool read_pmu(struct host_pmu *pmu, const char *name)
+{
+	char path[PATH_MAX];
+	long type;
+
+	if (strlen(name) >= sizeof(pmu->name))
+		return false;
+	if (cpus_read(&pmu->cpus, pmu_file(path, name, "cpus")) < 0) {
+		if (strcmp(name, "cpu") != 0)
+			return false;
+		memset(&pmu->cpus, 0xff, sizeof(pmu->cpus));
+	}
+	if (file_read_number(pmu_file(path, name, "type"), &type) < 0)
+		return false;
+	memcpy(pmu->name, name, strlen(name) + 1);
+	pmu->type = type;
+	pmu->metrics_levels = 0;
+	if (access(pmu_file(path, name, "events/slots"), F_OK) == 0)
+		pmu->metrics_levels =
+			(access(pmu_file(path, name, "events/topdown-retiring"), F_OK) == 0) +
+			(access(pmu_file(path, name, "events/topdown-mem-bound"), F_OK) == 0);
+	return true;
+}
+
+static int by_type(const void *a, const void *b)
+{
+	return (int)((const struct host_pmu *)a)->type - (int)((const struct host_pmu *)b)->type;
+}
+
+static int explain_no_pmu(struct error *error)
+{
+	struct cpuid_leaves leaves;
+	struct pmu_core core;
+
+	host_cpuid(&leaves);
+	pmu_core_decode(&core, &leaves);
+	return error_set(
+		error, -ENODEV, "this machine has no PMU: %s",
+		core.guest ? "it is a virtual machine whose hypervisor hides the counters; turn "
+			     "on its virtual PMU, or use bare metal"
+			   : "the kernel found no core counters; if it is a virtual machine "
+			     "turn on its virtual PMU, else see `dmesg | grep -i perf`");
+}
+
+int host_find_pmus(struct host_pmus *out, struct error *error)
+{
+	DIR *directory = opendir(SYSFS_PMUS);
+	const struct dirent *entry;
+
+	out->n = 0;
+	if (!directory)
+		return error_set(error, -ENODEV,
+				 "no PMU can be found: cannot list " SYSFS_PMUS
+				 ": %m; mount sysfs, and "
+				 "use a kernel with CONFIG_PERF_EVENTS");
+	while (out->n < HOST_MAX_PMUS && (entry = readdir(directory)))
+		out->n += read_pmu(&out->pmu[out->n], entry->d_name);
+	closedir(directory);
+
+	qsort(out->pmu, out->n, sizeof(*out->pmu), by_type);
+	if (out->n == 1)
+		out->pmu[0].type = 0;
+	return out->n ? 0 : explain_no_pmu(error);
+}
+
+const struct host_pmu *host_pmu_of(const struct host_pmus *pmus, unsigned cpu)
+{
+	for (unsigned i = 0; i < pmus->n; i++)
+		if (cpus_has(&pmus->pmu[i].cpus, cpu))
+			return &pmus->pmu[i];
+	return NULL;
+}
+
+void host_cpuid(struct cpuid_leaves *leaves)
+{
+	*leaves = (struct cpuid_leaves){ 0 };
+#ifdef __x86_64__
+	for (enum cpuid_slot slot = 0; slot < CPUID_SLOTS; slot++) {
+		struct cpuid_registers *out = &leaves->slot[slot];
+
+		if (cpuid_has(leaves, slot))
+			__cpuid_count(cpuid_addresses[slot].leaf, cpuid_addresses[slot].subleaf,
+				      out->eax, out->ebx, out->ecx, out->edx);
+	}
+#endif
+}
+
+int host_read_leaves(unsigned cpu, struct cpuid_leaves *leaves, struct error *error)
+{
+	struct cpus before;
+	int r = affinity_get(0, &before);
+
+	if (r < 0)
+		return error_set(error, -EACCES,
+				 "cannot read this thread's affinity: %s; allow "
+				 "sched_getaffinity",
+				 strerror(-r));
+	r = cpu_move_to(cpu, error);
+	if (r < 0)
+		return r;
+	host_cpuid(leaves);
+	affinity_set(0, &before);
+	return 0;
+}
+
+void host_decode_core(struct pmu_core *core, const struct cpuid_leaves *leaves)
+{
+	if (leaves->slot[CPUID_VENDOR].ebx)
+		pmu_core_decode(core, leaves);
+	else
+		pmu_core_for_kernel(core);
+}
+
+int host_paranoid(void)
+{
+	long level;
+
+	return file_read_number("/proc/sys/kernel/perf_event_paranoid", &level) < 0
+		       ? UPSTREAM_PARANOID
+		       : (int)level;
+}
+
+bool host_nmi_watchdog(void)
+{
+	long on;
+
+	return file_read_number("/proc/sys/kernel/nmi_watchdog", &on) == 0 && on;
+}
+
+bool host_locked_down(void)
+{
+	char modes[128];
+
+	return file_read("/sys/kernel/security/lockdown", modes, sizeof(modes)) == 0 &&
+	       !strstr(modes, "[none]");
+}
+
+uint64_t host_now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}

@@ -1,0 +1,43 @@
+/* What the running kernel says about its PMUs and who may use them. None of it needs privilege. */
+#pragma once
+
+#include "pmu/core.h"
+#include "sys/cpus.h"
+
+#define SYSFS_PMUS "/sys/bus/event_source/devices"
+#define SYSCTL_WATCHDOG_CPUMASK "/proc/sys/kernel/watchdog_cpumask"
+#define HOST_MAX_PMUS 4
+
+/* The kernel's driver for one type of core. */
+struct host_pmu {
+	char name[48];
+	uint32_t type; /* for perf_event_open; 0 where the machine has only one */
+	struct cpus cpus;
+	unsigned metrics_levels;
+};
+
+struct host_pmus {
+	unsigned n;
+	struct host_pmu pmu[HOST_MAX_PMUS];
+};
+
+/* Returns 0, or -ENODEV and why the machine has no PMU. */
+int host_find_pmus(struct host_pmus *out, struct error *error);
+const struct host_pmu *host_pmu_of(const struct host_pmus *pmus, unsigned cpu);
+
+/* The leaves of the CPU that the caller is running on; zeros where there is no CPUID. */
+void host_cpuid(struct cpuid_leaves *leaves);
+
+/* Describes a CPU by running on it for a moment. Fails with -ENXIO or -EACCES. */
+int host_read_leaves(unsigned cpu, struct cpuid_leaves *leaves, struct error *error);
+
+/* The core for leaves that were read on this machine, which need not be x86. */
+void host_decode_core(struct pmu_core *core, const struct cpuid_leaves *leaves);
+
+/* kernel.perf_event_paranoid; the upstream default if it cannot be read. */
+int host_paranoid(void);
+bool host_nmi_watchdog(void);
+bool host_locked_down(void);
+
+/* Time on the monotonic clock. */
+uint64_t host_now_ns(void);

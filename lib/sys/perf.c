@@ -1,0 +1,187 @@
+#include "sys/perf.h"
+
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#include "sys/file.h"
+#include "sys/host.h"
+
+#define ARM64_USER_ACCESS BIT(1)
+
+int perf_open(struct perf_event_attr *attr, pid_t thread, int cpu, int leader)
+{
+	long fd = syscall(SYS_perf_event_open, attr, thread, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+
+	return fd < 0 ? negative_errno() : (int)fd;
+}
+
+static int explain_refusal(const struct perf_event_attr *attr, struct error *error)
+{
+	int paranoid = host_paranoid(), needed = attr->exclude_kernel ? 2 : 1;
+
+	if (paranoid > needed)
+		return error_set(
+			error, -EACCES,
+			"kernel.perf_event_paranoid is %d, which bars %s; have root set it to %d, "
+			"or count through pmcd",
+			paranoid, needed == 2 ? "perf_event_open" : "counting kernel mode", needed);
+	return error_set(
+		error, -EACCES,
+		"a seccomp filter or security module bars perf_event_open; allow it, or count "
+		"through pmcd");
+}
+
+int perf_explain(int code, const struct perf_event_attr *attr, struct error *error)
+{
+	switch (-code) {
+	case EACCES:
+	case EPERM:
+	case ENOSYS:
+		return explain_refusal(attr, error);
+	case ENOENT:
+	case EOPNOTSUPP:
+	case EINVAL:
+		return error_set(
+			error, -ENOENT,
+			"the kernel has no event of type %u and config %#llx here (%s); drop it, "
+			"or add '?' to make it optional",
+			attr->type, (unsigned long long)attr->config, strerror(-code));
+	case EBUSY:
+		return error_set(error, -EBUSY,
+				 "another tool has reserved the PMU; stop it and retry");
+	case EMFILE:
+	case ENFILE:
+		return error_set(error, -EDQUOT, "out of file descriptors; raise `ulimit -n`");
+	default:
+		return error_set(error, -EIO, "perf_event_open failed: %s; see `pmcctl doctor`",
+				 strerror(-code));
+	}
+}
+
+static struct perf_event_attr member_attr(const struct perf_group_request *request,
+					  const struct pmu_counter *counter, bool leads)
+{
+	struct perf_event_attr attr = pmu_perf_attr(counter, request->core, request->pmu_type);
+	bool follow = request->flags & PERF_GROUP_FOLLOW;
+
+	attr.read_format =
+		PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr.disabled = leads;
+	/* A child's pinned copy could lose the counters without a trace in the times. */
+	attr.pinned = leads && !follow && !(request->flags & PERF_GROUP_FLEXIBLE);
+	attr.inherit = follow;
+	attr.enable_on_exec = follow && leads;
+	attr.remove_on_exec = !follow;
+#ifdef __aarch64__
+	attr.config1 |= follow ? 0 : ARM64_USER_ACCESS;
+#endif
+	return attr;
+}
+
+static int open_member(struct perf_group *group, const struct perf_group_request *request,
+		       const struct pmu_counter *counters, unsigned index, struct error *error)
+{
+	bool leads = index == group->leader;
+	struct perf_event_attr attr = member_attr(request, &counters[index], leads);
+	int leader = leads ? -1 : group->fd[group->leader];
+	int fd = perf_open(&attr, request->thread, -1, leader);
+
+	/* Some platforms cannot tell the rings apart, and refuse to be asked. */
+	if ((fd == -EINVAL || fd == -EOPNOTSUPP) && request->core->style == PMU_STYLE_KERNEL &&
+	    attr.exclude_kernel) {
+		if (!(request->flags & PERF_GROUP_MAY_INCLUDE_KERNEL))
+			return error_set(
+				error, -EACCES,
+				"this platform cannot leave out kernel mode, which pmcd.conf "
+				"bars; have root set kernel_mode = all");
+		attr.exclude_kernel = attr.exclude_hv = false;
+		fd = perf_open(&attr, request->thread, -1, leader);
+		group->includes_kernel |= fd >= 0;
+	}
+	if (fd == -EINVAL && !leads)
+		return error_set(
+			error, -ENOSPC,
+			"too many events: the kernel cannot count these %u together; drop some",
+			request->n_events);
+	if (fd < 0)
+		return perf_explain(fd, &attr, error);
+	group->fd[index] = fd;
+	return 0;
+}
+
+static int place(struct pmu_counter *counters, const struct perf_group_request *request,
+		 struct error *error)
+{
+	int r = 0;
+
+	if (request->core->style != PMU_STYLE_KERNEL)
+		return pmu_place(request->core, request->events, request->n_events, counters,
+				 error);
+	for (unsigned i = 0; r == 0 && i < request->n_events; i++) {
+		counters[i] = (struct pmu_counter){ .event = request->events[i] };
+		r = pmu_event_check(&request->events[i], request->core, error);
+	}
+	return r;
+}
+
+int perf_group_open(struct perf_group *out, const struct perf_group_request *request,
+		    struct error *error)
+{
+	struct perf_group group = { .n_events = request->n_events };
+	struct pmu_counter counters[PMU_MAX_EVENTS];
+	int r;
+
+	if (request->n_events == 0 || request->n_events > PMU_MAX_EVENTS)
+		return error_set(error, -EINVAL, "a group holds 1 to %d events; change the list",
+				 PMU_MAX_EVENTS);
+	r = place(counters, request, error);
+	if (r < 0)
+		return r;
+
+	/* The kernel takes metrics only in a group that slots leads. */
+	for (unsigned i = 0; i < request->n_events; i++) {
+		group.fd[i] = -1;
+		if (counters[i].number == COUNTER_SLOTS)
+			group.leader = i;
+	}
+	r = open_member(&group, request, counters, group.leader, error);
+	for (unsigned i = 0; r == 0 && i < request->n_events; i++)
+		if (i != group.leader)
+			r = open_member(&group, request, counters, i, error);
+	if (r < 0)
+		perf_group_close(&group);
+	else
+		*out = group;
+	return r;
+}
+
+void perf_group_close(struct perf_group *group)
+{
+	for (unsigned i = 0; i < group->n_events; i++)
+		closep(&group->fd[i]);
+	group->n_events = 0;
+}
+
+int perf_group_enable(const struct perf_group *group)
+{
+	return ioctl(group->fd[group->leader], PERF_EVENT_IOC_ENABLE, 0) < 0 ? negative_errno() : 0;
+}
+
+int perf_group_read(const struct perf_group *group, struct perf_reading *out)
+{
+	struct {
+		uint64_t n, enabled_ns, running_ns, value[PMU_MAX_EVENTS];
+	} raw;
+	ssize_t size = read(group->fd[group->leader], &raw, sizeof(raw));
+
+	if (size <= 0)
+		return size == 0 ? -EBUSY : negative_errno();
+	if ((size_t)size != (3 + group->n_events) * sizeof(uint64_t))
+		return -EIO;
+	out->enabled_ns = raw.enabled_ns;
+	out->running_ns = raw.running_ns;
+	for (unsigned i = 0; i < group->n_events; i++)
+		out->value[i] = raw.value[i == group->leader ? 0 : i + (i < group->leader)];
+	return 0;
+}

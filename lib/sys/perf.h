@@ -1,0 +1,48 @@
+/* Groups of perf events on one thread, opened by the thread itself or by the daemon for it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "pmu/perf-attr.h"
+
+/* The first two cross the socket. */
+#define PERF_GROUP_FOLLOW BIT(0)   /* starts at a child's exec, and covers all its descendants */
+#define PERF_GROUP_FLEXIBLE BIT(1) /* takes turns on the counters; otherwise it is pinned */
+#define PERF_GROUP_MAY_INCLUDE_KERNEL BIT(2) /* if the platform cannot leave the kernel out */
+
+struct perf_group_request {
+	const struct pmu_core *core;
+	uint32_t pmu_type;
+	const struct pmu_event *events;
+	unsigned n_events;
+	pid_t thread;
+	uint32_t flags;
+};
+
+/* It is opened disabled. */
+struct perf_group {
+	unsigned n_events, leader;
+	int fd[PMU_MAX_EVENTS];
+	bool includes_kernel; /* though only user mode was asked for */
+};
+
+struct perf_reading {
+	uint64_t enabled_ns, running_ns;
+	uint64_t value[PMU_MAX_EVENTS];
+};
+
+/* Returns a close-on-exec descriptor, or a negative errno. */
+int perf_open(struct perf_event_attr *attr, pid_t thread, int cpu, int leader);
+
+/* Turns perf_open()'s errno into one of the project's, with cause and remedy. */
+int perf_explain(int code, const struct perf_event_attr *attr, struct error *error);
+
+int perf_group_open(struct perf_group *group, const struct perf_group_request *request,
+		    struct error *error);
+void perf_group_close(struct perf_group *group);
+
+/* Also puts a pinned group back on the counters after it has lost them. */
+int perf_group_enable(const struct perf_group *group);
+
+/* Returns 0, -EBUSY for a pinned group that has lost the counters, or another negative errno. */
+int perf_group_read(const struct perf_group *group, struct perf_reading *out);

@@ -1,0 +1,165 @@
+/*
+ * The protocol between pmcd and its clients: one request, then one reply, over SOCK_SEQPACKET.
+ * Each message has the fixed size of its type. docs/architecture.md says how it may grow.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "pmu/plan.h"
+#include "pmu/topdown.h"
+#include "sys/status-page.h"
+
+#define WIRE_SOCKET "/run/pmcd/pmcd.sock"
+#define WIRE_MAGIC 0x64636d70u /* "pmcd" */
+#define WIRE_VERSION 1
+
+/* Frozen, whatever the library's own limits become. */
+#define WIRE_MAX_EVENTS 28
+#define WIRE_MAX_COUNTERS 32
+#define WIRE_MAX_FDS WIRE_MAX_EVENTS
+#define WIRE_LABEL_SIZE 160
+#define WIRE_CPUID_SLOTS 24
+#define WIRE_ERROR_SIZE 1024
+#define WIRE_FOREVER UINT32_MAX
+
+/* Each is listed with the fields that it reads, and its reply. Fields not read must be 0. */
+enum wire_type {
+	WIRE_DESCRIBE = 1, /* cpu -> cpu */
+	WIRE_LEASE,      /* cpu, thread, events -> lease; status page, and with a thread two more */
+	WIRE_SETTLE,     /* cpu, lease -> lease: the client has run there with its ticket mapped */
+	WIRE_COMMIT,     /* seconds -> lease: this connection's leases become standing ones */
+	WIRE_READ,       /* cpu, lease or 0 -> lease, with the registers read back and checked */
+	WIRE_RESET,      /* cpu, lease -> lease, with slots and PERF_METRICS started afresh */
+	WIRE_CLOSE,      /* cpu, lease -> nothing: reads the registers back, and lets go */
+	WIRE_RELEASE,    /* cpu -> nothing: ends the lease, whoever uses it */
+	WIRE_NEXT_LEASE, /* cpu -> lease: the first from that CPU on, or -ESRCH */
+	WIRE_TICKET,     /* thread -> nothing; a ticket, for a user who holds a lease */
+	WIRE_GROUP,      /* cpu for its type of core, thread, events -> group; a descriptor each */
+	WIRE_TYPES
+};
+
+/* Request flags. */
+#define WIRE_CHECK_ONLY BIT(0) /* LEASE, RELEASE: say whether it would work, and change nothing */
+#define WIRE_OBSERVE \
+	BIT(1) /* LEASE: does not keep another's lease alive. RESET: yields to others */
+#define WIRE_REPLACE BIT(2)  /* LEASE: never attaches, and ends the user's own standing lease */
+#define WIRE_FOLLOW BIT(3)   /* GROUP */
+#define WIRE_FLEXIBLE BIT(4) /* GROUP */
+
+/* Reply flags. */
+#define WIRE_SIMULATED BIT(0)
+#define WIRE_RDPMC BIT(1)         /* a ticket turns rdpmc on */
+#define WIRE_RDPMC_FOR_ALL BIT(2) /* rdpmc works with no ticket */
+#define WIRE_STANDING BIT(3)
+#define WIRE_ATTACHED BIT(4)  /* the lease was there before this request */
+#define WIRE_UNSETTLED BIT(5) /* the daemon cannot run on that CPU: the client must, then SETTLE \
+			       */
+#define WIRE_INCLUDES_KERNEL BIT(6)
+
+enum wire_end {
+	WIRE_END_NONE,
+	WIRE_END_CLOSED,
+	WIRE_END_RELEASED,
+	WIRE_END_EXPIRED,
+	WIRE_END_REPLACED,
+	WIRE_END_STOPPED,
+	WIRE_END_EVICTED,
+	WIRE_END_OVERWRITTEN,
+	WIRE_END_FAILED,
+};
+
+/* The descriptors of a LEASE reply. */
+enum {
+	WIRE_FD_STATUS,
+	WIRE_FD_TICKET,
+	WIRE_FD_SWITCH,
+	WIRE_LEASE_FDS
+};
+
+struct wire_header {
+	uint32_t magic;
+	uint16_t version, type;
+	uint32_t flags;
+	int32_t status; /* in a reply, 0 or a negative errno; with one, the body is the error's text
+			 */
+};
+
+struct wire_request {
+	struct wire_header header;
+	uint32_t cpu, thread, seconds, n_events;
+	uint64_t lease;
+	uint64_t reserved[3];
+	/* Only LEASE and GROUP go on from here, and only LEASE to the labels. */
+	struct pmu_event events[WIRE_MAX_EVENTS];
+	char labels[WIRE_MAX_EVENTS][WIRE_LABEL_SIZE]; /* printable ASCII, kept only to be shown */
+};
+
+struct wire_counter {
+	struct pmu_event event;
+	uint32_t number;
+	uint32_t width;      /* differences are taken modulo 2^width; 0 if rdpmc will not do */
+	uint64_t raw, total; /* the register, and the count since the lease began */
+};
+
+struct wire_lease {
+	uint64_t id;
+	uint32_t cpu, uid, pid, n_sessions;
+	int64_t started, expires; /* seconds since 1970; 0 for never */
+	uint64_t status;          /* the status page's word when the counters were read */
+	uint32_t n_jumps; /* the times a counter was found to have been written by someone else */
+	uint32_t n_counters, n_requested;        /* 0 to anyone but the holder and root */
+	uint8_t event_counter[WIRE_MAX_EVENTS];  /* LEASE: where each event is among the counters */
+	uint64_t metric_slots[PMU_METRIC_BYTES]; /* since the lease began, across resets */
+	uint64_t reserved[4];
+	struct wire_counter counters[WIRE_MAX_COUNTERS];
+	char labels[WIRE_MAX_EVENTS][WIRE_LABEL_SIZE];
+};
+
+struct wire_cpu {
+	struct cpuid_registers leaves[WIRE_CPUID_SLOTS];
+	uint32_t metrics_levels;
+	int32_t sibling;
+	uint64_t reserved[4];
+	struct wire_lease lease; /* id 0 unless there is one that the caller may attach to */
+};
+
+struct wire_group {
+	uint32_t leader;
+	uint32_t reserved[7];
+};
+
+struct wire_reply {
+	struct wire_header header;
+	union {
+		struct wire_cpu cpu;
+		struct wire_lease lease;
+		struct wire_group group;
+		char error[WIRE_ERROR_SIZE];
+	};
+};
+
+struct wire_fds {
+	unsigned n;
+	int fd[WIRE_MAX_FDS];
+};
+
+struct wire_header wire_header(enum wire_type type, uint32_t flags);
+size_t wire_request_size(const struct wire_header *header);
+size_t wire_reply_size(const struct wire_header *header);
+
+/* Each makes sure that every count, index and string in the message is safe to use. */
+int wire_request_check(const struct wire_request *request, size_t size, struct error *error);
+int wire_reply_check(const struct wire_reply *reply, size_t size,
+		     const struct wire_request *request, struct error *error);
+
+/* Neither blocks or raises SIGPIPE. @fds may be NULL; to receive, that discards any sent. */
+int wire_send(int socket, const void *message, size_t size, const struct wire_fds *fds);
+
+/* Returns the message's whole size, even past @size; 0 at the end; or a negative errno. */
+ssize_t wire_receive(int socket, void *message, size_t size, struct wire_fds *fds);
+
+void wire_fds_close(struct wire_fds *fds);
+
+/* "it expired; take it again, ..." */
+const char *wire_end_text(enum wire_end end);
