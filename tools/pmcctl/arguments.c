@@ -1,0 +1,262 @@
+/* One parser for every command's options, and the help that follows from its table. */
+#include <getopt.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "command.h"
+#include "pmcclient.h"
+#include "pmu/text.h"
+
+#define LONG_ONLY 256
+
+/* clang-format off */
+static const struct option_row {
+	const char *name;
+	char letter;
+	const char *value, *help;
+} options[OPTIONS] = {
+	[OPTION_JSON] = { "json", 0, NULL, "print JSON" },
+	[OPTION_HELP] = { "help", 'h', NULL, "print this help" },
+	[OPTION_CPU] = { "cpu", 'C', "CPUS", "a CPU, or where several are allowed 0-3,8 or 'all'" },
+	[OPTION_EVENT] = { "event", 'e', "EVENTS", "events, separated by commas; may be repeated" },
+	[OPTION_EVENT_DIR] = { "event-dir", 0, "DIR", "vendor event tables (default: $PMC_EVENT_DIR)" },
+	[OPTION_CPUID] = { "cpuid", 0, "FILE", "use a `cpuid -r` dump, not this machine" },
+	[OPTION_FOR] = { "for", 0, "TIME", "how long, such as 90s, 10min, 2h or forever" },
+	[OPTION_DRY_RUN] = { "dry-run", 0, NULL, "print the register writes and make none" },
+	[OPTION_INTERVAL] = { "interval", 'I', "MS", "repeat every MS milliseconds" },
+	[OPTION_COUNT] = { "count", 'n', "N", "stop after N intervals" },
+	[OPTION_UID] = { "uid", 0, "USER", "every lease of this user, by name or number" },
+	[OPTION_REPEAT] = { "repeat", 'r', "N", "run N times; give minimum, median and spread" },
+	[OPTION_OUTPUT] = { "output", 'o', "FILE", "write the results to FILE; - is standard output" },
+	[OPTION_SEPARATOR] = { "field-separator", 'x', "SEP", "print CSV, in the columns of perf stat" },
+	[OPTION_LEVEL] = { "level", 'l', "1|2", "top-down level (default: 1)" },
+	[OPTION_KERNEL] = { "kernel", 0, NULL, "count kernel mode as well as user mode" },
+	[OPTION_ROUTE] = { "route", 0, "ROUTE", "msr, perf or broker (default: $PMC_ROUTE, else any)" },
+	[OPTION_REQUIRE] = { "require", 0, "ROUTE", "fail unless msr, perf, broker or any route works" },
+};
+/* clang-format on */
+
+static uint32_t options_of(const struct command *command)
+{
+	return command->options | BIT(OPTION_JSON) | BIT(OPTION_HELP);
+}
+
+void command_print_help(const struct command *command)
+{
+	printf("Usage: pmcctl %s %s\n\n%s\nOptions:\n", command->name, command->usage,
+	       command->description);
+	FOR_EACH_BIT(id, options_of(command)) {
+		const struct option_row *option = &options[id];
+		char spelling[48] = "    ";
+
+		if (option->letter)
+			snprintf(spelling, sizeof(spelling), "-%c, ", option->letter);
+		text_append(spelling, sizeof(spelling), "--%s %s", option->name,
+			    option->value ? option->value : "");
+		printf("  %-27s%s\n", spelling, option->help);
+	}
+	printf("\nExamples:\n%s", command->examples);
+}
+
+static int parse_number(uint32_t *out, enum option_id id, char *text, uint32_t lowest,
+			uint32_t highest, struct error *error)
+{
+	uint64_t value;
+
+	if (!text_to_number(text_trim(text), &value) || value < lowest || value > highest)
+		return error_set(error, -EINVAL, "--%s takes a number from %u to %u, not '%.80s'",
+				 options[id].name, lowest, highest, text);
+	*out = value;
+	return 0;
+}
+
+static int add_cpus(struct arguments *arguments, char *text, struct error *error)
+{
+	struct cpus cpus = { 0 };
+	int r;
+
+	if (strcasecmp(text_trim(text), "all") == 0)
+		cpus_online(&cpus);
+	else if ((r = cpus_parse(&cpus, text, error)) < 0)
+		return r;
+	if (cpus_count(&cpus) == 0)
+		return error_set(error, -EINVAL, "--cpu names no CPU; write it like 3 or 0-3,8");
+	FOR_EACH_CPU(cpu, &cpus)
+		cpus_add(&arguments->cpus, cpu);
+	return 0;
+}
+
+/* The shell splits "a, b" into two words, so a comma may be there already. */
+static int add_events(struct arguments *arguments, char *text, struct error *error)
+{
+	size_t used = strlen(arguments->events);
+
+	text = text_trim(text);
+	if (used + strlen(text) + 2 > sizeof(arguments->events))
+		return error_set(error, -EINVAL, "the events take more than %zu bytes; list fewer",
+				 sizeof(arguments->events));
+	if (!*text)
+		return error_set(error, -EINVAL,
+				 "an event is empty; name one, such as 'instructions'");
+	text_append(arguments->events, sizeof(arguments->events), "%s%s",
+		    used && arguments->events[used - 1] != ',' && text[0] != ',' ? "," : "", text);
+	return 0;
+}
+
+static int parse_user(uint32_t *out, char *text, struct error *error)
+{
+	const struct passwd *user;
+	uint64_t number;
+
+	text = text_trim(text);
+	if (text_to_number(text, &number) && number < UINT32_MAX) {
+		*out = number;
+		return 0;
+	}
+	user = getpwnam(text);
+	if (!user)
+		return error_set(error, -EINVAL, "there is no user '%.80s'; give a name or a uid",
+				 text);
+	*out = user->pw_uid;
+	return 0;
+}
+
+static int parse_route(uint32_t *out, char *text, struct error *error)
+{
+	static const char *const names[] = {
+		[PMC_ROUTE_AUTO] = "any",
+		[PMC_ROUTE_MSR] = "msr",
+		[PMC_ROUTE_PERF] = "perf",
+		[PMC_ROUTE_BROKER] = "broker",
+	};
+
+	text = text_trim(text);
+	for (*out = 0; *out < ARRAY_SIZE(names); ++*out)
+		if (strcasecmp(text, names[*out]) == 0)
+			return 0;
+	return error_set(error, -EINVAL, "'%.80s' is not a route; use msr, perf, broker or any",
+			 text);
+}
+
+static int set_option(struct arguments *arguments, enum option_id id, char *text,
+		      struct error *error)
+{
+	switch (id) {
+	case OPTION_CPU:
+		return add_cpus(arguments, text, error);
+	case OPTION_EVENT:
+		return add_events(arguments, text, error);
+	case OPTION_EVENT_DIR:
+		arguments->event_dir = text;
+		return 0;
+	case OPTION_CPUID:
+		arguments->cpuid_file = text;
+		return 0;
+	case OPTION_OUTPUT:
+		arguments->output_file = text;
+		return 0;
+	case OPTION_SEPARATOR:
+		arguments->separator = strcmp(text, "\\t") == 0 ? "\t" : text;
+		return *text ? 0 : error_set(error, -EINVAL, "the separator is empty; use -x,");
+	case OPTION_FOR:
+		if (text_to_seconds(text_trim(text), &arguments->seconds))
+			return 0;
+		return error_set(error, -EINVAL,
+				 "'%.80s' is not a time; write it like 90s, 10min, 2h or forever",
+				 text);
+	case OPTION_INTERVAL:
+		return parse_number(&arguments->interval_ms, id, text, 1, 86400000, error);
+	case OPTION_COUNT:
+		return parse_number(&arguments->count, id, text, 1, UINT32_MAX, error);
+	case OPTION_REPEAT:
+		return parse_number(&arguments->repeat, id, text, 1, 100000, error);
+	case OPTION_LEVEL:
+		return parse_number(&arguments->level, id, text, 1, 2, error);
+	case OPTION_UID:
+		return parse_user(&arguments->uid, text, error);
+	case OPTION_ROUTE:
+	case OPTION_REQUIRE:
+		return parse_route(&arguments->route, text, error);
+	default:
+		return 0;
+	}
+}
+
+static int read_options(struct arguments *arguments, const struct command *command, int argc,
+			char **argv, struct error *error)
+{
+	struct option long_options[OPTIONS + 1] = { 0 };
+	char letters[2 * OPTIONS + 3] = "";
+	unsigned n = 0;
+	int found, first_error = 0;
+
+	text_append(letters, sizeof(letters), command->words == TAKES_PROGRAM ? "+:" : ":");
+	FOR_EACH_BIT(id, options_of(command)) {
+		long_options[n++] = (struct option){ options[id].name, options[id].value != NULL,
+						     NULL, LONG_ONLY + (int)id };
+		if (options[id].letter)
+			text_append(letters, sizeof(letters), options[id].value ? "%c:" : "%c",
+				    options[id].letter);
+	}
+
+	/* Read on past an error, so that a later --json still shapes the report of it. */
+	while ((found = getopt_long(argc, argv, letters, long_options, NULL)) != -1) {
+		struct error *report = first_error ? NULL : error;
+		unsigned id = 0;
+		int r;
+
+		while (id < OPTIONS && found != LONG_ONLY + (int)id && found != options[id].letter)
+			id++;
+		if (id < OPTIONS) {
+			arguments->given |= BIT(id);
+			r = set_option(arguments, id, optarg, report);
+		} else {
+			char letter[3] = { '-', (char)optopt };
+
+			r = error_set(report, -EINVAL, "option '%.80s' %s; see `pmcctl %s --help`",
+				      optopt > 0 && optopt < LONG_ONLY ? letter : argv[optind - 1],
+				      found == ':' ? "needs a value" : "is unknown here",
+				      command->name);
+		}
+		first_error = first_error ? first_error : r;
+	}
+	return first_error;
+}
+
+int arguments_parse(struct arguments *arguments, const struct command *command, int argc,
+		    char **argv, struct error *error)
+{
+	const char *event_dir = getenv("PMC_EVENT_DIR");
+	int r;
+
+	arguments->event_dir = event_dir && *event_dir ? event_dir : NULL;
+	arguments->repeat = arguments->level = 1;
+	r = read_options(arguments, command, argc, argv, error);
+	if (r < 0 || option_given(arguments, OPTION_HELP))
+		return r;
+	arguments->words = argv + optind;
+	arguments->n_words = argc - optind;
+
+	FOR_EACH_BIT(id, command->required & ~arguments->given)
+		return error_set(error, -EINVAL, "--%s is missing; use `pmcctl %s %s`",
+				 options[id].name, command->name, command->usage);
+	if (command->words == TAKES_NOTHING && arguments->n_words > 0)
+		return error_set(error, -EINVAL, "'%.80s' is not expected here; use `pmcctl %s %s`",
+				 arguments->words[0], command->name, command->usage);
+	for (unsigned i = 0; r == 0 && command->words == TAKES_EVENTS && i < arguments->n_words;
+	     i++)
+		r = add_events(arguments, arguments->words[i], error);
+	if (r == 0 && command->words == TAKES_EVENTS && !arguments->events[0])
+		return error_set(error, -EINVAL, "no event is given; use `pmcctl %s %s`",
+				 command->name, command->usage);
+	return r;
+}
+
+int arguments_one_cpu(const struct arguments *arguments, struct error *error)
+{
+	if (cpus_count(&arguments->cpus) != 1)
+		return error_set(error, -EINVAL, "--cpu takes a single CPU here; name one");
+	return (int)cpus_next(&arguments->cpus, 0);
+}

@@ -1,0 +1,92 @@
+/* What a pmcctl command is, and the arguments that it is given. */
+#pragma once
+
+#include "pmu/error.h"
+#include "sys/cpus.h"
+
+/* Scripts rely on these. A command that runs a program otherwise passes its status on. */
+enum exit_code {
+	EXIT_UNEXPECTED = 1,
+	EXIT_BAD_INPUT = 2,
+	EXIT_NO_CPU = 3,
+	EXIT_CANNOT_COUNT = 4,
+	EXIT_BUSY = 5,
+	EXIT_NOT_PERMITTED = 6,
+	EXIT_UNAVAILABLE = 7,
+	EXIT_SPOILED = 8,
+	EXIT_NO_LEASE = 9,
+	EXIT_CANNOT_RUN = 126,
+	EXIT_NOT_FOUND = 127,
+};
+
+enum option_id {
+	OPTION_JSON,
+	OPTION_HELP,
+	OPTION_CPU,
+	OPTION_EVENT,
+	OPTION_EVENT_DIR,
+	OPTION_CPUID,
+	OPTION_FOR,
+	OPTION_DRY_RUN,
+	OPTION_INTERVAL,
+	OPTION_COUNT,
+	OPTION_UID,
+	OPTION_REPEAT,
+	OPTION_OUTPUT,
+	OPTION_SEPARATOR,
+	OPTION_LEVEL,
+	OPTION_KERNEL,
+	OPTION_ROUTE,
+	OPTION_REQUIRE,
+	OPTIONS
+};
+
+#define EVENT_LIST_SIZE 16384
+
+struct arguments {
+	uint32_t given; /* by enum option_id */
+	struct cpus cpus;
+	char events[EVENT_LIST_SIZE]; /* every -e, and with TAKES_EVENTS every word, with commas */
+	const char *event_dir;        /* --event-dir, else PMC_EVENT_DIR, else NULL */
+	const char *cpuid_file, *output_file, *separator;
+	uint32_t seconds, interval_ms, count, uid, repeat, level;
+	uint32_t route; /* enum pmc_route, from --route or --require */
+	char **words;   /* what follows the options; ends with NULL */
+	unsigned n_words;
+};
+
+enum command_words {
+	TAKES_NOTHING,
+	TAKES_WORDS,
+	TAKES_EVENTS,
+	TAKES_PROGRAM, /* its first word ends the options */
+};
+
+struct command {
+	const char *name, *summary;
+	const char *usage, *description, *examples; /* the last two end with a newline */
+	uint32_t options, required; /* by enum option_id; --json and --help go without saying */
+	enum command_words words;
+	/* Returns the exit status, or a negative errno that main() reports and turns into one. */
+	int (*run)(const struct arguments *arguments, struct error *error);
+};
+
+extern const struct command command_program, command_read, command_release, command_status,
+	command_exec, command_stat, command_topdown, command_info, command_list, command_encode,
+	command_doctor, command_selftest;
+
+static inline bool option_given(const struct arguments *arguments, enum option_id option)
+{
+	return arguments->given & BIT(option);
+}
+
+/* @argv starts at the command's name. Returns 0, -EINVAL or -ENXIO. */
+int arguments_parse(struct arguments *arguments, const struct command *command, int argc,
+		    char **argv, struct error *error);
+
+/* For commands whose --cpu is one CPU. Returns it, or -EINVAL. */
+int arguments_one_cpu(const struct arguments *arguments, struct error *error);
+
+void command_print_help(const struct command *command);
+
+enum exit_code exit_code_for(int negative_errno_value);

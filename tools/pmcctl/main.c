@@ -1,0 +1,129 @@
+/* pmcctl: finds the command, runs it, and reports its failure in one place. */
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "command.h"
+#include "output.h"
+#include "pmu/text.h"
+
+static const struct command *const commands[] = {
+	&command_info,
+};
+
+enum exit_code exit_code_for(int negative_errno_value)
+{
+	switch (-negative_errno_value) {
+	case EINVAL:
+		return EXIT_BAD_INPUT;
+	case ENXIO:
+		return EXIT_NO_CPU;
+	case ENOENT:
+	case ENOSPC:
+		return EXIT_CANNOT_COUNT;
+	case EBUSY:
+		return EXIT_BUSY;
+	case EACCES:
+	case EDQUOT:
+		return EXIT_NOT_PERMITTED;
+	case ENODEV:
+		return EXIT_UNAVAILABLE;
+	case ESTALE:
+		return EXIT_SPOILED;
+	case ESRCH:
+		return EXIT_NO_LEASE;
+	case ENOEXEC:
+		return EXIT_CANNOT_RUN;
+	case ENOPKG:
+		return EXIT_NOT_FOUND;
+	default:
+		return EXIT_UNEXPECTED;
+	}
+}
+
+static int print_overview(void)
+{
+	puts("Usage: pmcctl COMMAND [OPTION...]\n\n"
+	     "Exact hardware counts and top-down breakdowns, without root.\n\nCommands:");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		printf("  %-10s%s\n", commands[i]->name, commands[i]->summary);
+	puts("\nEvery command takes --json and --help.\n\nExamples:\n"
+	     "  pmcctl program --cpu 3 0xd1:0x10\n"
+	     "  pmcctl stat -e instructions,l2-misses -r 5 -- ./benchmark\n"
+	     "  pmcctl topdown --cpu 3 --level 2 -- ./benchmark\n\n"
+	     "Exit status: 1 unexpected, 2 bad input, 3 no such CPU, 4 events absent or too many,\n"
+	     "5 busy, 6 not permitted, 7 unavailable, 8 spoiled, 9 no lease.");
+	return 0;
+}
+
+static int find_command(const struct command **out, const char *name, struct error *error)
+{
+	const struct command *nearest = commands[0];
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (text_distance(name, commands[i]->name) < text_distance(name, nearest->name))
+			nearest = commands[i];
+	if (text_distance(name, nearest->name) > 2)
+		return error_set(error, -EINVAL, "there is no command '%.80s'; see `pmcctl --help`",
+				 name);
+	if (strcasecmp(name, nearest->name) != 0)
+		return error_set(error, -EINVAL, "there is no command '%s'; did you mean '%s'?",
+				 name, nearest->name);
+	*out = nearest;
+	return 0;
+}
+
+static int run(struct arguments *arguments, int argc, char **argv, struct error *error)
+{
+	const struct command *command;
+	int r;
+
+	if (argc > 0 && strcmp(argv[0], "--json") == 0) {
+		arguments->given |= BIT(OPTION_JSON);
+		return run(arguments, argc - 1, argv + 1, error);
+	}
+	if (argc == 0)
+		return error_set(error, -EINVAL, "no command is given; see `pmcctl --help`");
+	if (strcmp(argv[0], "--version") == 0)
+		return puts("pmcctl " PMCD_VERSION) < 0;
+	if (strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0 ||
+	    strcmp(argv[0], "help") == 0) {
+		if (argc == 1)
+			return print_overview();
+		arguments->given |= BIT(OPTION_HELP);
+		return run(arguments, 1, argv + 1, error);
+	}
+
+	r = find_command(&command, argv[0], error);
+	if (r == 0)
+		r = arguments_parse(arguments, command, argc, argv, error);
+	if (r < 0)
+		return r;
+	if (!option_given(arguments, OPTION_HELP))
+		return command->run(arguments, error);
+	command_print_help(command);
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	static struct arguments arguments;
+	struct error error;
+	int r = run(&arguments, argc - 1, argv + 1, &error);
+
+	if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
+		r = error_set(&error, -EIO, "cannot write the output: %m; check where it goes");
+	if (r >= 0)
+		return r;
+
+	fprintf(stderr, "pmcctl: %s\n", error.text);
+	if (option_given(&arguments, OPTION_JSON)) {
+		json_object *root = json_object_new_object();
+		json_object *details = json_add_object(root, "error");
+
+		json_add_text(details, "message", error.text);
+		json_add_number(details, "exit_code", exit_code_for(r));
+		json_print(root, stdout);
+	}
+	return exit_code_for(r);
+}
