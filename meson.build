@@ -30,4 +30,5 @@ add_project_arguments(
 subdir('lib')
 if build_programs
   subdir('tools')
+  subdir('tests')
 endif

@@ -1,0 +1,1 @@
+# Replays each target's corpus. tests/fuzz/run does the fuzzing.

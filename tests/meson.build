@@ -1,0 +1,7 @@
+subdir('support')
+
+cmocka_dep = dependency('cmocka', required: get_option('tests'))
+if cmocka_dep.found()
+  subdir('unit')
+  subdir('fuzz')
+endif
