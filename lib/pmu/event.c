@@ -8,6 +8,9 @@
 #include "pmu/uarch.h"
 
 #define CODE_AND_UMASK (EVTSEL_EVENT | EVTSEL_UMASK)
+#define SPELLED_BITS                                                                           \
+	(CODE_AND_UMASK | EVTSEL_AMD_EVENT_HIGH | EVTSEL_UMASK2 | EVTSEL_CMASK | EVTSEL_EDGE | \
+	 EVTSEL_INV | EVTSEL_EQ | EVTSEL_ANY)
 #define X86_FLAGS (PMU_EVENT_RINGS | PMU_EVENT_ALONE | PMU_EVENT_NAMED)
 #define PERF_TYPE_FLAGS (PMU_EVENT_PERF_HARDWARE | PMU_EVENT_PERF_CACHE)
 
@@ -160,6 +163,10 @@ int pmu_event_check(const struct pmu_event *event, const struct pmu_core *core, 
 	uint32_t known_flags =
 		x86 ? X86_FLAGS : PMU_EVENT_RINGS | PMU_EVENT_NAMED | PERF_TYPE_FLAGS;
 
+	if (core->style == PMU_STYLE_NONE)
+		return error_set(error, -EINVAL,
+				 "this CPU has no PMU; if it is a virtual machine's, turn on its "
+				 "virtual PMU");
 	if (event->flags & ~known_flags || !(event->flags & PMU_EVENT_RINGS) || event->reserved ||
 	    (!x86 && event->counters))
 		return error_set(
@@ -185,7 +192,7 @@ static void append_counters(char *buffer, uint64_t counters)
 			    counters & low_bits(counter) ? "+" : "", counter - COUNTER_FIXED(0));
 }
 
-const char *pmu_event_format(const struct pmu_event *event, char buffer[PMU_EVENT_TEXT_SIZE])
+static void format_fields(char *buffer, uint64_t config)
 {
 	static const struct {
 		uint64_t mask;
@@ -195,7 +202,6 @@ const char *pmu_event_format(const struct pmu_event *event, char buffer[PMU_EVEN
 		{ EVTSEL_INV, "inv" },       { EVTSEL_EQ, "eq" },       { EVTSEL_ANY, "any" },
 	};
 	const size_t size = PMU_EVENT_TEXT_SIZE;
-	uint64_t config = event->config;
 
 	snprintf(buffer, size, "0x%02" PRIx64 ":0x%02" PRIx64,
 		 FIELD_GET(EVTSEL_AMD_EVENT_HIGH, config) << 8 | FIELD_GET(EVTSEL_EVENT, config),
@@ -207,6 +213,17 @@ const char *pmu_event_format(const struct pmu_event *event, char buffer[PMU_EVEN
 		if (count_bits(fields[i].mask) > 1)
 			text_append(buffer, size, "=%" PRIu64, FIELD_GET(fields[i].mask, config));
 	}
+}
+
+const char *pmu_event_format(const struct pmu_event *event, char buffer[PMU_EVENT_TEXT_SIZE])
+{
+	const size_t size = PMU_EVENT_TEXT_SIZE;
+
+	/* Other architectures use bits that have no name on x86. */
+	if (event->config & ~SPELLED_BITS)
+		snprintf(buffer, size, "r%" PRIx64, event->config);
+	else
+		format_fields(buffer, event->config);
 	if (event->extra)
 		text_append(buffer, size, ":config1=%#" PRIx64, event->extra);
 	if (event->flags & PMU_EVENT_ALONE)

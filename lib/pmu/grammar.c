@@ -137,6 +137,11 @@ static int parse_hex(struct parser *parser, const struct words *words)
 			      "this could be an event code or perf's raw value; write "
 			      "%s:0x0 or r%s",
 			      head, head + 2);
+	/* 0x24:e1 and 0x24:c1 are real umasks, and also EMON's edge and cmask. */
+	if (value <= 0xff && strlen(next) == 2 && strspn(next, HEX_DIGITS) == 2)
+		return reject(parser,
+			      "'%s' could be a umask or a modifier; write %s:0x%s or %s:0x0:%s",
+			      next, head, next, head, next);
 	parser->item->event.config = value;
 	return add_modifiers(parser, words, 1);
 }
@@ -376,7 +381,7 @@ static int parse_item(struct pmu_item *item, const char *text, size_t length,
 		r = reject(&parser, "top-down takes only the modifiers u and k");
 	if (r < 0)
 		return error_set(error, r, "event '%.*s': %s", (int)MIN(length, sizeof(lower)),
-				 text, error->text);
+				 text, error ? error->text : "");
 	return 0;
 }
 

@@ -116,7 +116,7 @@ int pmu_item_resolve(const struct pmu_item *item, const struct pmu_core *core,
 		return error_set(error, -EINVAL, "'%s' is part of PERF_METRICS; ask for 'topdown2'",
 				 item->text);
 	if (pmu_event_check(&event, core, error) < 0)
-		return error_set(error, -EINVAL, "'%s': %s", item->text, error->text);
+		return error_set(error, -EINVAL, "'%s': %s", item->text, error ? error->text : "");
 	*out = event;
 	return 0;
 }

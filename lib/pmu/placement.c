@@ -123,50 +123,83 @@ static int explain_no_counter(const struct pmu_event *event, const struct pmu_co
 	if (!counters[0])
 		return error_set(error, -ENOSPC, "this core (%s) has no counter for %s; drop it",
 				 pmu_core_name(core), text);
+	/* The mark that pmu_event_avoid_sibling() leaves. */
+	if (event->counters & BIT(COUNTER_METRICS) && core->uarch->leaks_to_sibling)
+		return error_set(error, -ENOSPC,
+				 "%s does not fit: on %s it and the SMT sibling's lease would "
+				 "corrupt each other's counts; choose another core",
+				 pmu_event_format(&unbound, text), pmu_core_name(core));
 	return error_set(error, -ENOSPC,
 			 "%s does not fit: on %s it counts only on counter %s; demand one of those",
 			 text, pmu_core_name(core), counters);
 }
 
-static bool extra_is_free(const struct pmu_counter *counters, unsigned n_earlier, uint32_t msr,
-			  uint64_t value)
+/* The event that has been given this second register, or NULL. */
+static const struct pmu_event *extra_holder(const struct pmu_counter *counters, unsigned n,
+					    uint32_t msr)
 {
-	for (unsigned i = 0; i < n_earlier; i++)
-		if (counters[i].extra_msr == msr && counters[i].event.extra != value)
-			return false;
-	return true;
+	for (unsigned i = 0; i < n; i++)
+		if (counters[i].extra_msr == msr)
+			return &counters[i].event;
+	return NULL;
 }
 
-static int assign_extra(struct pmu_counter *counters, unsigned index, const struct pmu_core *core,
-			struct error *error)
+static const struct pmu_extra_register *usable_twin(const struct pmu_extra_register *row,
+						    const struct pmu_event *event)
 {
-	struct pmu_event *event = &counters[index].event;
-	const struct pmu_extra_register *row = pmu_event_extra_register(event, core), *twin;
+	const struct pmu_extra_register *twin = pmu_extra_register_twin(row);
+
+	return twin && !(event->extra & ~twin->valid_bits) ? twin : NULL;
+}
+
+static int assign_extra(struct pmu_counter *counters, unsigned n, struct pmu_counter *counter,
+			const struct pmu_extra_register *row, struct error *error)
+{
+	struct pmu_event *event = &counter->event;
+	const struct pmu_extra_register *twin = usable_twin(row, event);
+	const struct pmu_event *holder = extra_holder(counters, n, row->msr);
 	char text[PMU_EVENT_TEXT_SIZE];
 
-	if (!row)
-		return 0;
-	twin = pmu_extra_register_twin(row);
-	if (twin && !event->extra)
-		return error_set(
-			error, -EINVAL,
-			"%s counts nothing without an offcore response; add :config1=VALUE",
-			pmu_event_format(event, text));
+	if (!event->extra && row->msr != MSR_LOAD_LATENCY)
+		return error_set(error, -EINVAL, "%s counts nothing without %s; add :config1=VALUE",
+				 pmu_event_format(event, text),
+				 twin ? "an offcore response" : "a front-end condition");
+	if (twin) {
+		const struct pmu_event *other = extra_holder(counters, n, twin->msr);
 
-	/* Share a register that already has the value, so that the other stays free. */
-	for (unsigned i = 0; twin && i < index; i++)
-		if (counters[i].extra_msr == twin->msr && counters[i].event.extra == event->extra)
+		/* Share a register that already has the value, so that the other stays free. */
+		if (other ? other->extra == event->extra
+			  : holder && holder->extra != event->extra) {
 			row = twin;
-	if (twin && !extra_is_free(counters, index, row->msr, event->extra))
-		row = twin;
-	if (!extra_is_free(counters, index, row->msr, event->extra))
-		return error_set(
-			error, -ENOSPC,
-			"%s does not fit: an earlier event has its second register; drop one",
-			pmu_event_format(event, text));
+			holder = other;
+		}
+	}
+	if (holder && holder->extra != event->extra)
+		return error_set(error, -ENOSPC,
+				 "%s does not fit: another event has its second register; drop one",
+				 pmu_event_format(event, text));
 	event->config = (event->config & ~(EVTSEL_EVENT | EVTSEL_UMASK)) | row->config;
-	counters[index].extra_msr = row->msr;
+	counter->extra_msr = row->msr;
 	return 0;
+}
+
+/* Events that only one register can serve go first. */
+static int assign_extras(struct pmu_counter *counters, unsigned n, const struct pmu_core *core,
+			 struct error *error)
+{
+	int r = 0;
+
+	for (int has_choice = 0; has_choice < 2; has_choice++) {
+		for (unsigned i = 0; r == 0 && i < n; i++) {
+			const struct pmu_event *event = &counters[i].event;
+			const struct pmu_extra_register *row =
+				pmu_event_extra_register(event, core);
+
+			if (row && !!usable_twin(row, event) == has_choice)
+				r = assign_extra(counters, n, &counters[i], row, error);
+		}
+	}
+	return r;
 }
 
 static int keep_alone(struct search *search, struct error *error)
@@ -211,13 +244,14 @@ int pmu_place(const struct pmu_core *core, const struct pmu_event *events, unsig
 	for (unsigned i = 0; i < n_events; i++) {
 		out[i] = (struct pmu_counter){ .event = events[i], .number = COUNTER_METRICS };
 		r = pmu_event_check(&events[i], core, error);
-		if (r == 0)
-			r = assign_extra(out, i, core, error);
 		if (r < 0)
 			return r;
 		if (!pmu_event_counters(&out[i].event, core))
 			return explain_no_counter(&events[i], core, error);
 	}
+	r = assign_extras(out, n_events, core, error);
+	if (r < 0)
+		return r;
 
 	for (int named = 0; named < 2; named++)
 		for (unsigned i = 0; i < n_events; i++)

@@ -70,13 +70,22 @@ static int check_metrics(const struct pmu_plan *plan, struct error *error)
 	return 0;
 }
 
+static bool is_programmable(const struct pmu_core *core)
+{
+	if (core->style == PMU_STYLE_INTEL && core->version < 2)
+		return false;
+	FOR_EACH_BIT(number, core->counters)
+		if (pmu_counter_width(core, number) < 32 || pmu_counter_width(core, number) > 64)
+			return false;
+	return core->counters & BIT(0);
+}
+
 int pmu_plan_build(struct pmu_plan *plan, const struct pmu_core *core,
 		   const struct pmu_event *events, unsigned n_events, struct error *error)
 {
-	bool described = core->gp_width >= 32 && core->gp_width <= 64 && core->counters & BIT(0);
 	int r;
 
-	if (!described || (core->style == PMU_STYLE_INTEL && core->version < 2))
+	if (!is_programmable(core))
 		return error_set(error, -ENODEV,
 				 "this CPU has no PMU that pmcd can program; use the perf route");
 	*plan = (struct pmu_plan){ .n_counters = n_events, .n_requested = n_events };
@@ -93,16 +102,22 @@ int pmu_plan_build(struct pmu_plan *plan, const struct pmu_core *core,
 	return check_metrics(plan, error);
 }
 
+static bool serves(const struct pmu_counter *counter, const struct pmu_event *event,
+		   const struct pmu_core *core)
+{
+	return pmu_event_counters(event, core) & BIT(counter->number) &&
+	       pmu_event_same(event, &counter->event, core) &&
+	       !(event->flags & ~counter->event.flags & PMU_EVENT_ALONE);
+}
+
 bool pmu_counters_find(const struct pmu_counter *counters, unsigned n_counters,
 		       const struct pmu_core *core, const struct pmu_event *events,
 		       unsigned n_events, uint8_t *found)
 {
 	for (unsigned i = 0; i < n_events; i++) {
-		uint64_t wanted = pmu_event_counters(&events[i], core);
 		unsigned k = 0;
 
-		while (k < n_counters && !(wanted & BIT(counters[k].number) &&
-					   pmu_event_same(&events[i], &counters[k].event, core)))
+		while (k < n_counters && !serves(&counters[k], &events[i], core))
 			k++;
 		if (k == n_counters)
 			return false;

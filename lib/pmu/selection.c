@@ -1,5 +1,7 @@
 #include "pmu/selection.h"
 
+#include "pmu/text.h"
+
 struct attempt {
 	const struct pmu_venue *venue;
 	const struct pmu_item *items;
@@ -21,10 +23,9 @@ static int share_or_add(struct pmu_selection *selection, const struct pmu_event 
 	for (unsigned i = 0; i < selection->n_events; i++) {
 		if (!pmu_event_same(event, &selection->events[i], core))
 			continue;
-		/* PERF_METRICS goes with the fixed slots counter, not with its programmable twin.
-		 */
+		/* PERF_METRICS goes with the fixed slots counter, not its programmable twin. */
 		if (event->config == PMU_CONFIG_FIXED(3)) {
-			if (selection->events[i].counters)
+			if (!(pmu_event_counters(&selection->events[i], core) & BIT(COUNTER_SLOTS)))
 				continue;
 			selection->events[i].config = event->config;
 		}
@@ -94,6 +95,35 @@ static uint32_t inputs_where(const struct pmu_formula *formula, bool correction)
 	return inputs;
 }
 
+/* Finds the items in the formula's way, by taking it first and then each item that still fits. */
+static int explain_crowding(struct attempt trial, struct error *error)
+{
+	const struct pmu_item *item = &trial.items[trial.topdown];
+	const char *core_name = pmu_core_name(trial.venue->core);
+	uint32_t wanted = trial.taken_items;
+	char names[ERROR_TEXT_SIZE / 2] = "";
+	struct pmu_selection scratch;
+	int r;
+
+	trial.taken_items = 0;
+	r = try_fit(&trial, &scratch, error);
+	if (r == -ENOSPC)
+		return error_set(error, r, "'%s' does not fit on this core (%s) even alone: %s",
+				 item->text, core_name, error ? error->text : "");
+	FOR_EACH_BIT(i, wanted)
+		if (r == 0)
+			r = try_more(&trial, &trial.taken_items, i, &scratch, error);
+	if (r < 0)
+		return r;
+	FOR_EACH_BIT(i, wanted & ~trial.taken_items)
+		text_append(names, sizeof(names), "%s'%s'", names[0] ? ", " : "",
+			    trial.items[i].text);
+	return error_set(error, -ENOSPC,
+			 "'%s' does not fit beside the other events on %s; drop %s, or add '?' to "
+			 "make events optional",
+			 item->text, core_name, names[0] ? names : "one");
+}
+
 static int add_topdown(struct attempt *attempt, struct pmu_selection *out, struct error *error)
 {
 	const struct pmu_venue *venue = attempt->venue;
@@ -119,16 +149,8 @@ static int add_topdown(struct attempt *attempt, struct pmu_selection *out, struc
 		attempt->taken_inputs = inputs_where(&attempt->formula, false);
 		r = try_fit(attempt, out, error);
 	}
-	if (r == -ENOSPC && out->n_events > 0) {
-		unsigned last = 63 - __builtin_clzll(attempt->taken_items);
-
-		error_format(error,
-			     "'%s' needs %u counters on %s and does not fit beside the other "
-			     "events; drop "
-			     "'%s', and more if need be, or mark them optional with '?'",
-			     item->text, count_bits(attempt->taken_inputs),
-			     pmu_core_name(venue->core), attempt->items[last].text);
-	}
+	if (r == -ENOSPC && !item->optional)
+		r = explain_crowding(*attempt, error);
 	if (r < 0)
 		attempt->taken_inputs = 0;
 	return r;

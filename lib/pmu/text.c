@@ -16,11 +16,16 @@ static bool has_hex_prefix(const char *text)
 
 static bool read_digits(const char *text, const char *digits, int base, uint64_t *out)
 {
+	uint64_t value;
+
 	if (!*text || text[strspn(text, digits)])
 		return false;
 	errno = 0;
-	*out = strtoull(text, NULL, base);
-	return errno == 0;
+	value = strtoull(text, NULL, base);
+	if (errno != 0)
+		return false;
+	*out = value;
+	return true;
 }
 
 bool text_to_hex(const char *text, uint64_t *out)

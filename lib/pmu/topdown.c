@@ -89,7 +89,7 @@ static void compute_level2(struct pmu_breakdown *out, const struct pmu_formula *
 void pmu_topdown_compute(struct pmu_breakdown *out, const struct pmu_formula *formula,
 			 const struct pmu_topdown_sample *sample)
 {
-	unsigned n_inputs = pmu_formula_n_inputs(formula);
+	uint64_t counted = low_bits(pmu_formula_n_inputs(formula)) & ~(uint64_t)sample->missing;
 
 	*out = (struct pmu_breakdown){
 		.method = formula->method,
@@ -101,7 +101,7 @@ void pmu_topdown_compute(struct pmu_breakdown *out, const struct pmu_formula *fo
 	};
 	for (unsigned node = 0; node < PMU_LEVEL1_NODES * formula->levels; node++) {
 		out->node[node] = sample->metric_slots[node];
-		for (unsigned input = 1; input < n_inputs; input++)
+		FOR_EACH_BIT(input, counted)
 			out->node[node] +=
 				formula->inputs[input].weight[node] * sample->input[input];
 	}

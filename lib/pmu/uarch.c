@@ -52,8 +52,9 @@ static const struct pmu_constraint lion_cove_limits[] = {
 };
 static const struct pmu_constraint gracemont_limits[] = { EVENT(0xd0, 0x05, 0x3), { 0 } };
 
+/* Bit 63, which counts outstanding requests on Atom, is in the first register only. */
 #define OFFCORE(first, second, bits) \
-	{ first, MSR_OFFCORE_RSP_0, bits }, { second, MSR_OFFCORE_RSP_1, bits }
+	{ first, MSR_OFFCORE_RSP_0, bits }, { second, MSR_OFFCORE_RSP_1, (bits) & ~BIT(63) }
 #define LOAD_LATENCY(config) { config, MSR_LOAD_LATENCY, 0xffff }
 #define FRONTEND(config) { config, MSR_FRONTEND, 0x7fff1f }
 
@@ -65,7 +66,8 @@ static const struct pmu_extra_register skylake_extras[] = {
 	{ 0x01c6, MSR_FRONTEND, 0x7fff17 }, { 0 },
 };
 static const struct pmu_extra_register sunny_cove_extras[] = {
-	OFFCORE(0x01b7, 0x01bb, 0x3fffffbfff), LOAD_LATENCY(0x01cd), FRONTEND(0x01c6), { 0 },
+	OFFCORE(0x01b7, 0x01bb, 0x3fffffbfff), LOAD_LATENCY(0x01cd),
+	{ 0x01c6, MSR_FRONTEND, 0x7fff17 }, { 0 },
 };
 static const struct pmu_extra_register golden_cove_extras[] = {
 	OFFCORE(0x012a, 0x012b, 0x3fffffffff), LOAD_LATENCY(0x01cd), FRONTEND(0x01c6),
@@ -202,7 +204,8 @@ static const struct {
 } amd_models[] = {
 	{ 0x17, 0x00, 0x2f, &zen }, { 0x17, 0x30, 0xff, &zen2 }, { 0x18, 0x00, 0xff, &zen },
 	{ 0x19, 0x00, 0x0f, &zen3 }, { 0x19, 0x20, 0x5f, &zen3 }, { 0x19, 0x10, 0xff, &zen4 },
-	{ 0x1a, 0x00, 0x4f, &zen5 }, { 0x1a, 0x60, 0x7f, &zen5 },
+	{ 0x1a, 0x00, 0x2f, &zen5 }, { 0x1a, 0x40, 0x4f, &zen5 }, { 0x1a, 0x60, 0x7f, &zen5 },
+	{ 0x1a, 0xd0, 0xd7, &zen5 },
 };
 /* clang-format on */
 
