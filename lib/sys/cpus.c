@@ -85,10 +85,10 @@ int cpus_parse(struct cpus *out, const char *text, struct error *error)
 					 "'%.80s' is not a list of CPUs; write it like 3 or 0-3,8",
 					 text);
 		if (last >= MAX_CPUS)
-			return error_set(
-				error, -ENXIO,
-				"CPU %lu does not exist: Linux numbers CPUs up to %u; see `lscpu`",
-				last, MAX_CPUS - 1);
+			return error_set(error, -ENXIO,
+					 "'%.80s' names a CPU that does not exist: Linux numbers "
+					 "CPUs up to %u; see `lscpu`",
+					 text, MAX_CPUS - 1);
 		while (first <= last)
 			cpus_add(&cpus, first++);
 	}
@@ -107,6 +107,11 @@ const char *cpus_format(const struct cpus *cpus, char *buffer, size_t size)
 			last++;
 		used += snprintf(buffer + used, size - used, last > first ? "%s%u-%u" : "%s%u",
 				 used ? "," : "", first, last);
+	}
+	if (used >= size && size >= sizeof("...")) {
+		char *comma = memrchr(buffer, ',', size - sizeof("..."));
+
+		memcpy(comma ? comma + 1 : buffer, "...", sizeof("..."));
 	}
 	return buffer;
 }

@@ -7,8 +7,8 @@
 
 #define MAX_CPUS 8192u
 
-/* Room for the longest list: every other CPU. */
-#define CPUS_TEXT_SIZE 24576
+/* Room for the longest list: two CPUs of every three. */
+#define CPUS_TEXT_SIZE 28672
 
 struct cpus {
 	uint64_t word[MAX_CPUS / 64];
@@ -39,8 +39,10 @@ unsigned cpus_count(const struct cpus *cpus);
 struct cpus cpus_and(const struct cpus *a, const struct cpus *b);
 struct cpus cpus_without(const struct cpus *a, const struct cpus *b);
 
-/* "0-3,8", with any spaces. An empty list is an empty set. Returns 0 or -EINVAL. */
+/* "0-3,8", with any spaces. An empty list is an empty set. Returns 0, -EINVAL or -ENXIO. */
 int cpus_parse(struct cpus *out, const char *text, struct error *error);
+
+/* A list that does not fit ends in "..." after a whole entry. */
 const char *cpus_format(const struct cpus *cpus, char *buffer, size_t size);
 int cpus_read(struct cpus *out, const char *path);
 

@@ -45,11 +45,16 @@ int file_read_number(const char *path, long *out)
 {
 	char text[32], *end;
 	int r = file_read(path, text, sizeof(text));
+	long value;
 
 	if (r < 0)
 		return r;
-	*out = strtol(text, &end, 10);
-	return end == text || *end ? -EINVAL : 0;
+	errno = 0;
+	value = strtol(text, &end, 10);
+	if (end == text || *end || errno != 0)
+		return -EINVAL;
+	*out = value;
+	return 0;
 }
 
 int file_write(const char *path, const char *text)

@@ -87,17 +87,26 @@ static int open_member(struct perf_group *group, const struct perf_group_request
 	int leader = leads ? -1 : group->fd[group->leader];
 	int fd = perf_open(&attr, request->thread, -1, leader);
 
-	/* Some platforms cannot tell the rings apart, and refuse to be asked. */
+	/*
+	 * Some platforms cannot tell the rings apart, and refuse to be asked. A full group gives
+	 * the same error, so only a second try that succeeds shows which it was.
+	 */
 	if ((fd == -EINVAL || fd == -EOPNOTSUPP) && request->core->style == PMU_STYLE_KERNEL &&
 	    attr.exclude_kernel) {
-		if (!(request->flags & PERF_GROUP_MAY_INCLUDE_KERNEL))
+		int retried;
+
+		attr.exclude_kernel = attr.exclude_hv = false;
+		retried = perf_open(&attr, request->thread, -1, leader);
+		if (retried >= 0 && !(request->flags & PERF_GROUP_MAY_INCLUDE_KERNEL)) {
+			close(retried);
 			return error_set(
 				error, -EACCES,
 				"this platform cannot leave out kernel mode, which pmcd.conf "
 				"bars; have root set kernel_mode = all");
-		attr.exclude_kernel = attr.exclude_hv = false;
-		fd = perf_open(&attr, request->thread, -1, leader);
-		group->includes_kernel |= fd >= 0;
+		}
+		group->includes_kernel |= retried >= 0;
+		if (retried >= 0 || leads)
+			fd = retried;
 	}
 	if (fd == -EINVAL && !leads)
 		return error_set(

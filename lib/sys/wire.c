@@ -29,7 +29,7 @@ static const struct {
 	[WIRE_COMMIT] = { SHORT_REQUEST, sizeof(struct wire_lease), WIRE_CHECK_ONLY },
 	[WIRE_READ] = { SHORT_REQUEST, sizeof(struct wire_lease), 0 },
 	[WIRE_RESET] = { SHORT_REQUEST, sizeof(struct wire_lease), WIRE_OBSERVE },
-	[WIRE_CLOSE] = { SHORT_REQUEST, 0, 0 },
+	[WIRE_CLOSE] = { SHORT_REQUEST, sizeof(struct wire_lease), 0 },
 	[WIRE_RELEASE] = { SHORT_REQUEST, 0, WIRE_CHECK_ONLY },
 	[WIRE_NEXT_LEASE] = { SHORT_REQUEST, sizeof(struct wire_lease), 0 },
 	[WIRE_TICKET] = { SHORT_REQUEST, 0, 0 },
@@ -189,11 +189,12 @@ ssize_t wire_receive(int socket, void *message, size_t size, struct wire_fds *fd
 	};
 	ssize_t n = recvmsg(socket, &envelope, MSG_DONTWAIT | MSG_TRUNC | MSG_CMSG_CLOEXEC);
 
+	if (fds)
+		fds->n = 0;
 	if (n < 0)
 		return negative_errno();
 	if (!fds)
 		return n;
-	fds->n = 0;
 	if (CMSG_FIRSTHDR(&envelope) && control.align.cmsg_type == SCM_RIGHTS) {
 		fds->n = (control.align.cmsg_len - CMSG_LEN(0)) / sizeof(int);
 		memcpy(fds->fd, control.bytes + CMSG_LEN(0), fds->n * sizeof(int));
