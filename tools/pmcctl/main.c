@@ -9,6 +9,8 @@
 
 static const struct command *const commands[] = {
 	&command_info,
+	&command_list,
+	&command_encode,
 };
 
 enum exit_code exit_code_for(int negative_errno_value)

@@ -1,0 +1,174 @@
+#include <fnmatch.h>
+#include <string.h>
+
+#include "pmu/text.h"
+#include "pmu/topdown.h"
+#include "vendor/encoding.h"
+
+#define NAME_COLUMN 44
+
+struct listing {
+	const struct arguments *arguments;
+	const struct described_cpu *cpu;
+	json_object *events, *breakdowns; /* with --json */
+	unsigned n_shown;
+};
+
+/* One kind of separator, so that any tool's spelling finds a name. */
+static const char *fold(char buffer[CELL_SIZE], const char *text)
+{
+	size_t i = 0;
+
+	for (; text[i] && i + 1 < CELL_SIZE; i++)
+		buffer[i] = strchr(".:-", text[i]) ? '_' : text[i];
+	buffer[i] = '\0';
+	return buffer;
+}
+
+static bool matches_word(const char *word, const char *name, const char *description)
+{
+	char folded_word[CELL_SIZE], folded_name[CELL_SIZE];
+
+	fold(folded_word, word);
+	fold(folded_name, name);
+	if (strpbrk(word, "*?"))
+		return fnmatch(folded_word, folded_name, FNM_CASEFOLD) == 0;
+	return strcasestr(folded_name, folded_word) || strcasestr(description, word);
+}
+
+static bool matches(const struct listing *listing, const char *name, const char *description)
+{
+	for (unsigned i = 0; i < listing->arguments->n_words; i++)
+		if (!matches_word(text_trim(listing->arguments->words[i]), name, description))
+			return false;
+	return true;
+}
+
+/* Not libsmartcols: one long name would widen every line, and scripts cut the first column. */
+static void print_line(const char *name, const char *description)
+{
+	printf("%-*s  %s\n", *description ? NAME_COLUMN : 0, name, description);
+}
+
+static void show(struct listing *listing, struct pmu_item *item, const struct vendor_event *found,
+		 const char *name, const char *description)
+{
+	struct encoding encoding;
+	struct error absent;
+
+	if (!matches(listing, name, description))
+		return;
+	text_append(item->text, sizeof(item->text), "%s", name);
+	if (encoding_make(&encoding, item, found, listing->cpu, &absent) < 0)
+		return;
+	listing->n_shown++;
+	if (listing->events)
+		encoding_add_json(listing->events, &encoding);
+	else
+		print_line(name, description);
+}
+
+static void show_topdown(struct listing *listing, unsigned level, const char *name,
+			 const char *description)
+{
+	const struct pmu_core *core = &listing->cpu->core;
+	struct pmu_formula formula;
+	json_object *entry;
+
+	if (!matches(listing, name, description) ||
+	    (core->metrics_levels < level &&
+	     !(core->counters && pmu_formula_get(&formula, core, PMU_METHOD_COUNTERS, level))))
+		return;
+	listing->n_shown++;
+	if (!listing->breakdowns) {
+		print_line(name, description);
+		return;
+	}
+	entry = json_add_object(listing->breakdowns, NULL);
+	json_add_text(entry, "event", name);
+	json_add_text(entry, "description", description);
+}
+
+static void show_all(struct listing *listing, const struct vendor_event *events, int n_events)
+{
+	for (enum pmu_name id = 0; id < PMU_NAMES; id++)
+		show(listing, &(struct pmu_item){ .kind = PMU_ITEM_NAMED, .name = id },
+		     &(struct vendor_event){ 0 }, pmu_portable_names[id].name,
+		     pmu_portable_names[id].description);
+	show_topdown(listing, 1, "topdown",
+		     "slots split into retiring, bad speculation, front-end and back-end bound");
+	show_topdown(listing, 2, "topdown2", "as topdown, with each share split in two");
+	for (int i = 0; i < n_events; i++)
+		show(listing, &(struct pmu_item){ .event = events[i].event }, &events[i],
+		     events[i].name, events[i].description);
+}
+
+/* To standard error, so that standard output holds nothing but events. */
+static void print_notes(const struct listing *listing, const struct cores *cores,
+			const char *source, const char *note)
+{
+	fflush(stdout);
+	fprintf(stderr, "pmcctl: %u event%s for CPU %u (%s)%s%s\n", listing->n_shown,
+		listing->n_shown == 1 ? "" : "s", listing->cpu->cpu,
+		pmu_core_name(&listing->cpu->core), source ? "; vendor's names from " : "",
+		source ? source : "");
+	for (unsigned i = 1; i < cores->n; i++)
+		if (cores_first_of_type(cores, i))
+			fprintf(stderr,
+				"pmcctl: note: for the events of its %s cores, add --cpu %u\n",
+				pmu_core_name(&cores->cpus[i].core), cores->cpus[i].cpu);
+	if (note)
+		fprintf(stderr, "pmcctl: note: %s\n", note);
+}
+
+static int run(const struct arguments *arguments, struct error *error)
+{
+	CLEANUP(cores_free) struct cores cores = { 0 };
+	CLEANUP(vendor_freep) struct vendor *vendor = NULL;
+	struct listing listing = { .arguments = arguments };
+	const struct vendor_event *events;
+	const char *source;
+	json_object *root;
+	int n = cores_load(&cores, arguments, error);
+
+	if (n < 0)
+		return n;
+	listing.cpu = &cores.cpus[0];
+	vendor = vendor_new(&listing.cpu->core, arguments->event_dir);
+	n = vendor_list(vendor, &events, error);
+	if (n < 0)
+		return n;
+	/* One of Linux's tables is a folder of files. */
+	source = n ? CELL("%.*s", (int)strcspn(events[0].source, "/"), events[0].source) : NULL;
+
+	if (!option_given(arguments, OPTION_JSON)) {
+		show_all(&listing, events, n);
+		print_notes(&listing, &cores, source, vendor_note(vendor));
+		return 0;
+	}
+	root = json_object_new_object();
+	encoding_add_core(root, listing.cpu);
+	json_add_text(root, "source", source);
+	json_add_text(root, "note", vendor_note(vendor));
+	listing.events = json_add_array(root, "events");
+	listing.breakdowns = json_add_array(root, "topdown");
+	show_all(&listing, events, n);
+	json_print(root, stdout);
+	return 0;
+}
+
+const struct command command_list = {
+	.name = "list",
+	.summary = "list or search the events of this machine, or of a CPUID dump",
+	.usage = "[--cpu N] [--cpuid FILE] [--event-dir DIR] [PATTERN...]",
+	.description =
+		"Prints one event a line: portable names, top-down items, then the vendor's. "
+		"Each PATTERN must\nbe in the name or the description, in any case; one with "
+		"* or ? must match the whole name.\nOn a hybrid it lists the first CPU's "
+		"events, unless --cpu names another. It needs no daemon.\n",
+	.examples = "  pmcctl list l2 miss\n"
+		    "  pmcctl list --event-dir ~/perfmon 'mem_load_retired.*'\n",
+	.options = BIT(OPTION_CPU) | BIT(OPTION_CPUID) | BIT(OPTION_EVENT_DIR),
+	.words = TAKES_WORDS,
+	.run = run,
+};
