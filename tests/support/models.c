@@ -91,3 +91,32 @@ bool model_leaves(const char *name, unsigned cpu, struct cpuid_leaves *out)
 	}
 	return false;
 }
+
+bool model_may_write(const struct pmu_core *core, uint32_t msr)
+{
+	static const struct {
+		enum pmu_style style;
+		unsigned first_version, last_version;
+		uint32_t first, last;
+	} ranges[] = {
+		{ PMU_STYLE_INTEL, 1, 5, 0xc1, 0xca },
+		{ PMU_STYLE_INTEL, 1, 5, 0x186, 0x18f },
+		{ PMU_STYLE_INTEL, 1, 5, 0x309, 0x30f },
+		{ PMU_STYLE_INTEL, 6, 255, 0x1900, 0x1998 },
+		{ PMU_STYLE_INTEL, 1, 255, 0x1a6, 0x1a7 },
+		{ PMU_STYLE_INTEL, 1, 255, 0x329, 0x329 },
+		{ PMU_STYLE_INTEL, 1, 255, 0x38d, 0x38d },
+		{ PMU_STYLE_INTEL, 2, 255, 0x38f, 0x390 },
+		{ PMU_STYLE_INTEL, 1, 255, 0x3f6, 0x3f7 },
+		{ PMU_STYLE_AMD, 0, 0, 0xc0010000, 0xc0010007 },
+		{ PMU_STYLE_AMD, 1, 2, 0xc0010200, 0xc001020b },
+		{ PMU_STYLE_AMD, 2, 2, 0xc0000301, 0xc0000302 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(ranges); i++)
+		if (ranges[i].style == core->style && core->version >= ranges[i].first_version &&
+		    core->version <= ranges[i].last_version && msr >= ranges[i].first &&
+		    msr <= ranges[i].last)
+			return true;
+	return false;
+}

@@ -1,7 +1,7 @@
 /* The CPUID leaves of some processors, for the tests and the simulator. */
 #pragma once
 
-#include "pmu/cpuid.h"
+#include "pmu/core.h"
 
 /* The few register values that say what a PMU is. Those left 0 are absent. */
 struct model {
@@ -31,3 +31,6 @@ bool model_leaves(const char *name, unsigned cpu, struct cpuid_leaves *out);
 
 /* The same for a model that the caller describes. */
 void model_fill(const struct model *model, unsigned cpu, struct cpuid_leaves *out);
+
+/* Whether Intel or AMD documents @msr as a register of this core's PMU that a lease may write. */
+bool model_may_write(const struct pmu_core *core, uint32_t msr);
