@@ -83,6 +83,11 @@ static bool find_portable(struct pmu_item *item, const char *name)
 	return false;
 }
 
+static bool is_portable(const char *name)
+{
+	return find_portable(&(struct pmu_item){ 0 }, name);
+}
+
 static int find_name(struct parser *parser, const char *name)
 {
 	const char *nearest = "topdown";
@@ -171,6 +176,17 @@ static bool parse_perf_raw(const char *word, struct pmu_event *event)
 	return word[0] == 'r' && text_to_hex(word + 1, &event->config);
 }
 
+/* A few umasks are spelt like modifiers: SW_PREFETCH_ACCESS:T0, L1D_PEND_MISS:EDGE. */
+static bool find_with_umask(struct parser *parser, const char *event, const char *word)
+{
+	char name[PMU_ITEM_TEXT_SIZE] = "";
+
+	if (!parser->vocabulary || strpbrk(word, "=@") || strchr(event, '.'))
+		return false;
+	text_append(name, sizeof(name), "%s:%s", event, word);
+	return find_name(parser, name) == 0;
+}
+
 /* A name of one or more words, then modifiers. A bare "any" is a umask to libpfm. */
 static int parse_name(struct parser *parser, const struct words *words)
 {
@@ -178,6 +194,10 @@ static int parse_name(struct parser *parser, const struct words *words)
 	unsigned first_modifier = 1;
 	int r;
 
+	/* libpfm's TOPDOWN:SLOTS starts like a portable name. */
+	if (words->n > 1 && is_portable(words->word[0]) && !is_modifier(words->word[1]) &&
+	    find_with_umask(parser, words->word[0], words->word[1]))
+		return add_modifiers(parser, words, 2);
 	if (!parse_perf_raw(words->word[0], &parser->item->event) &&
 	    !find_portable(parser->item, words->word[0])) {
 		while (first_modifier < words->n &&
@@ -186,6 +206,9 @@ static int parse_name(struct parser *parser, const struct words *words)
 			first_modifier++;
 		for (unsigned i = 0; i < first_modifier; i++)
 			text_append(name, sizeof(name), "%s%s", i ? ":" : "", words->word[i]);
+		if (first_modifier < words->n &&
+		    find_with_umask(parser, name, words->word[first_modifier]))
+			return add_modifiers(parser, words, first_modifier + 1);
 		r = find_name(parser, name);
 		if (r < 0)
 			return r;
@@ -304,8 +327,25 @@ static int parse_terms(struct parser *parser, char *text)
 	return r;
 }
 
+/* libpfm writes "skl::NAME". The prefix stays on the name, for the vocabulary to judge. */
+static int parse_prefixed_name(struct parser *parser, const char *text, const char *name)
+{
+	char first[PMU_ITEM_TEXT_SIZE];
+	struct words words;
+	int r = split(parser, &words, name, ":");
+
+	if (r < 0)
+		return r;
+	if (is_modifier(words.word[0]))
+		return reject(parser, "a part is empty; remove the stray punctuation");
+	snprintf(first, sizeof(first), "%.*s%s", (int)(name - text), text, words.word[0]);
+	words.word[0] = first;
+	return parse_name(parser, &words);
+}
+
 static int parse_form(struct parser *parser, char *text)
 {
+	const char *colon = strchr(text, ':');
 	struct words words;
 	int r;
 
@@ -313,6 +353,8 @@ static int parse_form(struct parser *parser, char *text)
 		return parse_terms(parser, text);
 	if (is_nanobench(text))
 		return parse_nanobench(parser, text);
+	if (parser->vocabulary && text[0] >= 'a' && colon && colon[1] == ':')
+		return parse_prefixed_name(parser, text, colon + 2);
 	r = split(parser, &words, text, ":");
 	if (r < 0)
 		return r;

@@ -19,7 +19,7 @@ static const struct field {
 	enum target target;
 	uint64_t mask;
 } fields[] = {
-	{ " u usr ", FLAGS, PMU_EVENT_USER },
+	{ " u usr user ", FLAGS, PMU_EVENT_USER },
 	{ " k sup ", FLAGS, PMU_EVENT_KERNEL },
 	{ " alone takenalone ", FLAGS, PMU_EVENT_ALONE },
 	{ " e edge edg edgedetect ", CONFIG, EVTSEL_EDGE },
@@ -34,6 +34,9 @@ static const struct field {
 	{ " pmc ctr ", GP_COUNTER, BITS(4, 0) },
 	{ " fixc ", FIXED_COUNTER, BITS(3, 0) },
 };
+
+/* libpfm prints every modifier, even those that are off and that pmcd cannot switch on. */
+static const char *const always_off[] = { "intx=0", "intxcp=0", "fe_thres=0", "h=0", "g=0" };
 
 static const struct field *find_field(const char *name, size_t length)
 {
@@ -136,6 +139,9 @@ int pmu_modifiers_add(struct pmu_modifiers *modifiers, const char *word, struct 
 
 	if (word[0] == '@')
 		return add_counter_set(modifiers, word, error);
+	for (size_t i = 0; i < ARRAY_SIZE(always_off); i++)
+		if (strcmp(word, always_off[i]) == 0)
+			return 0;
 	if (strcmp(word, "uk") == 0 || strcmp(word, "ku") == 0)
 		return set_bits(&modifiers->flags, &modifiers->flags_set, PMU_EVENT_RINGS,
 				PMU_EVENT_RINGS, error);

@@ -32,14 +32,15 @@ static void add_row(struct encoder *encoder, const struct encoding *encoding)
 	uint64_t counters = encoding_counters(encoding);
 	char raw[PMU_EVENT_TEXT_SIZE], list[CELL_SIZE] = "", name[COUNTER_NAME_SIZE];
 
-	text_append_ranges(list, sizeof(list), counters & COUNTERS_GP, ',');
+	text_append_ranges(list, sizeof(list), counters & ~core->unusable & COUNTERS_GP, ',');
 	FOR_EACH_BIT(counter, counters & ~COUNTERS_GP)
 		text_append(list, sizeof(list), "%s%s", list[0] ? "," : "",
 			    pmu_counter_name(counter, name));
 	if (counters & core->unusable & COUNTERS_GP) {
-		text_append(list, sizeof(list), " but not ");
+		text_append(list, sizeof(list), " (not ");
 		text_append_ranges(list, sizeof(list), counters & core->unusable & COUNTERS_GP,
 				   ',');
+		text_append(list, sizeof(list), ")");
 	}
 	table_add_row(
 		encoder->table, pmu_event_format(&encoding->event, raw),
