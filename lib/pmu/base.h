@@ -15,7 +15,7 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 #define FOR_EACH_BIT(bit, mask) \
-	for (unsigned bit = next_bit(mask, 0); (bit) < 64; (bit) = next_bit(mask, (bit) + 1))
+	for (unsigned(bit) = next_bit(mask, 0); (bit) < 64; (bit) = next_bit(mask, (bit) + 1))
 
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define CLEANUP(function) __attribute__((cleanup(function)))

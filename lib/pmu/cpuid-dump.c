@@ -61,7 +61,7 @@ static int start_cpu(struct reader *reader, uint64_t number)
 		return reject(reader, "CPU %u appears twice", (unsigned)number);
 	reader->seen_cpus[number / 8] |= BIT(number % 8);
 
-	if (count_bits(dump->n_cpus) <= 1) {
+	if (dump->n_cpus == 0 || count_bits(dump->n_cpus) == 1) {
 		void *grown = reallocarray(dump->cpus, 2 * dump->n_cpus + 1, sizeof(*dump->cpus));
 
 		if (!grown)

@@ -94,7 +94,7 @@ void pmu_items_default_rings(struct pmu_item *items, unsigned n_items, uint32_t 
 
 /* Returns 0, -ENOENT if the core has no such event, or -EINVAL. Not for top-down items. */
 int pmu_item_resolve(const struct pmu_item *item, const struct pmu_core *core,
-		     struct pmu_event *event, struct error *error);
+		     struct pmu_event *out, struct error *error);
 
 /* Whether every field is one that this core defines. Returns 0 or -EINVAL. */
 int pmu_event_check(const struct pmu_event *event, const struct pmu_core *core,

@@ -14,8 +14,8 @@ struct cpus {
 	uint64_t word[MAX_CPUS / 64];
 };
 
-#define FOR_EACH_CPU(cpu, cpus)                                   \
-	for (unsigned cpu = cpus_next(cpus, 0); (cpu) < MAX_CPUS; \
+#define FOR_EACH_CPU(cpu, cpus)                                    \
+	for (unsigned(cpu) = cpus_next(cpus, 0); (cpu) < MAX_CPUS; \
 	     (cpu) = cpus_next(cpus, (cpu) + 1))
 
 static inline bool cpus_has(const struct cpus *cpus, unsigned cpu)

@@ -37,7 +37,7 @@ int perf_open(struct perf_event_attr *attr, pid_t thread, int cpu, int leader);
 /* Turns perf_open()'s errno into one of the project's, with cause and remedy. */
 int perf_explain(int code, const struct perf_event_attr *attr, struct error *error);
 
-int perf_group_open(struct perf_group *group, const struct perf_group_request *request,
+int perf_group_open(struct perf_group *out, const struct perf_group_request *request,
 		    struct error *error);
 void perf_group_close(struct perf_group *group);
 

@@ -7,7 +7,7 @@
 struct model {
 	const char *name, *vendor;
 	uint32_t signature; /* leaf 1 EAX */
-	bool guest;
+	bool guest, amd_six_counters;
 	uint32_t features;              /* leaf 7 EDX */
 	struct cpuid_registers perfmon; /* leaf 0xA */
 	struct model_core {
@@ -15,7 +15,6 @@ struct model {
 		uint32_t gp, fixed, events; /* leaf 0x23: 1 EAX, 1 EBX and 3 EAX */
 		uint32_t extensions;        /* leaf 0x23.0 EBX */
 	} core[2];                          /* a hybrid's even and odd CPUs */
-	bool amd_six_counters;
 	unsigned amd_v2_counters;
 };
 

@@ -64,7 +64,7 @@ static const struct {
 	unsigned level;
 	struct count counts[12];
 	double total, slots[PMU_NODES]; /* retiring, bad speculation, front end, back end, ... */
-	uint32_t flags;
+	uint64_t flags;
 } worked[] = {
 	{ "sandybridge", 1, { { 0x3c, 1000 }, { 0x19c, 800 }, { 0x2c2, 1600 }, { 0x10e, 1900 },
 			      { 0x100030d, 25 } }, 4000, { 1600, 400, 800, 1200 } },

@@ -9,17 +9,17 @@
 
 /* One wrong field in a sound message. */
 struct fault {
-	enum wire_type type;
 	const char *name;
 	size_t offset, size;
-	int64_t value;
+	enum wire_type type;
 	int code;
+	int64_t value;
 };
 
 /* clang-format off */
-#define FAULT(message, type, member, ...) \
-	{ type, #member, offsetof(struct message, member), sizeof(((struct message *)0)->member), \
-	  __VA_ARGS__ }
+#define FAULT(message, type, member, value, code) \
+	{ #member, offsetof(struct message, member), sizeof(((struct message *)0)->member), \
+	  type, code, value }
 #define IN_REQUEST(...) FAULT(wire_request, __VA_ARGS__)
 #define IN_REPLY(...) FAULT(wire_reply, __VA_ARGS__, -EPROTO)
 /* clang-format on */
