@@ -52,6 +52,17 @@ static void add_row(struct encoder *encoder, const struct encoding *encoding)
 			encoding->about.name ? encoding->about.name : raw, encoding->obstacle.text);
 }
 
+static void add_json(struct encoder *encoder, const struct encoding *encoding)
+{
+	json_object *entry = encoding_add_json(encoder->events, encoding);
+	uint32_t rings = encoding->event.flags & PMU_EVENT_RINGS;
+
+	json_add_text(entry, "name", encoding->about.name);
+	json_add_bool(entry, "user", rings != PMU_EVENT_KERNEL);
+	json_add_bool(entry, "kernel", rings & PMU_EVENT_KERNEL);
+	encoding_add_core(entry, encoding->cpu);
+}
+
 static int encode_item(struct encoding *out, const struct encoder *encoder, unsigned type,
 		       const struct pmu_item *item, const struct vendor_event *found,
 		       struct error *error)
@@ -86,7 +97,7 @@ static int encode_on(struct encoder *encoder, unsigned type, const char *list, s
 	}
 	for (int i = 0; i < n; i++) {
 		if (encoder->root)
-			encoding_add_json(encoder->events, &encodings[i]);
+			add_json(encoder, &encodings[i]);
 		else
 			add_row(encoder, &encodings[i]);
 	}

@@ -50,6 +50,19 @@ static void print_line(const char *name, const char *description)
 	printf("%-*s  %s\n", *description ? NAME_COLUMN : 0, name, description);
 }
 
+/* Keeps each entry as its text: thousands of trees are slow to hold and to free. */
+static void add_json(json_object *events, const struct encoding *encoding)
+{
+	json_object *entry = encoding_add_json(events, encoding);
+	json_object *stand_in = must_have(json_object_new_boolean(true));
+	const char *text = json_object_to_json_string_ext(entry, JSON_C_TO_STRING_NOSLASHESCAPE);
+
+	json_object_set_serializer(stand_in, json_object_userdata_to_json_string,
+				   must_have(text ? strdup(text) : NULL),
+				   json_object_free_userdata);
+	json_object_array_put_idx(events, json_object_array_length(events) - 1, stand_in);
+}
+
 static void show(struct listing *listing, struct pmu_item *item, const struct vendor_event *found,
 		 const char *name, const char *description)
 {
@@ -63,7 +76,7 @@ static void show(struct listing *listing, struct pmu_item *item, const struct ve
 		return;
 	listing->n_shown++;
 	if (listing->events)
-		encoding_add_json(listing->events, &encoding);
+		add_json(listing->events, &encoding);
 	else
 		print_line(name, description);
 }
