@@ -75,7 +75,7 @@ struct pmc_options {
 	uint32_t cpu;   /* needs PMC_OPEN_CPU */
 	uint32_t route; /* enum pmc_route; PMC_ROUTE in the environment replaces PMC_ROUTE_AUTO */
 	uint32_t scope; /* enum pmc_scope */
-	uint32_t timeout_ms; /* for each reply of the daemon; 0 means 15 seconds */
+	uint32_t timeout_ms; /* for each reply of the daemon; 0 means 10 seconds */
 };
 
 /**
@@ -101,7 +101,7 @@ int pmc_open(struct pmc_session **out, const char *events, const struct pmc_opti
 
 /**
  * pmc_close() - end a session and free it
- * @session: may be NULL. Any thread may close it, once its owner has stopped using it. In a
+ * @session: may be NULL. Another thread may close it, but the owner then stays pinned. In a
  *           forked child this frees the child's copy and leaves the parent's lease alone.
  *
  * Return: what pmc_verify() would have. The session is freed either way.
@@ -127,8 +127,9 @@ const char *pmc_version(void);
 /* Regions */
 
 /* Later releases may add causes: trust no verdict but 0. */
-#define PMC_SPOILED_MOVED 0x01u /* ran on another CPU, or with thread scope another type of core \
-				 */
+#define PMC_SPOILED_MOVED                                                      \
+	0x01u /* ran on another CPU, or with thread scope another type of core \
+	       */
 #define PMC_SPOILED_SWITCHED 0x02u /* switched out, so another task's work may be in the counts */
 #define PMC_SPOILED_LEASE 0x04u    /* the lease ended, or was reprogrammed or evicted */
 #define PMC_SPOILED_RESET 0x08u    /* a counter was reset, or may have wrapped more than once */
@@ -224,8 +225,9 @@ enum pmc_method {
 
 #define PMC_BREAKDOWN_INVALID 0x1u /* the shares cannot be right; they are left as computed */
 #define PMC_BREAKDOWN_SMT 0x2u     /* the SMT sibling was or may have been busy, which skews them */
-#define PMC_BREAKDOWN_UNCORRECTED 0x4u /* no counter was free for one of the vendor's corrections \
-					*/
+#define PMC_BREAKDOWN_UNCORRECTED                                       \
+	0x4u /* no counter was free for one of the vendor's corrections \
+	      */
 
 struct pmc_slot_counts {
 	double retiring, bad_speculation, frontend_bound, backend_bound, smt_contention;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "pmu/text.h"
-#include "sys/file.h"
+#include "sys/files.h"
 
 #define SYSFS_CPUS "/sys/devices/system/cpu"
 

@@ -10,7 +10,7 @@
 #include <cpuid.h>
 #endif
 
-#include "sys/file.h"
+#include "sys/files.h"
 
 #define UPSTREAM_PARANOID 2
 
@@ -158,10 +158,20 @@ bool host_locked_down(void)
 	       !strstr(modes, "[none]");
 }
 
-uint64_t host_now_ns(void)
+static uint64_t read_clock(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+uint64_t host_now_ns(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t host_boot_time_ns(void)
+{
+	return read_clock(CLOCK_BOOTTIME);
 }

@@ -39,5 +39,6 @@ int host_paranoid(void);
 bool host_nmi_watchdog(void);
 bool host_locked_down(void);
 
-/* Time on the monotonic clock. */
+/* Monotonic time. Only the second goes on during a suspend. */
 uint64_t host_now_ns(void);
+uint64_t host_boot_time_ns(void);

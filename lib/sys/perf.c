@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
-#include "sys/file.h"
+#include "sys/files.h"
 #include "sys/host.h"
 
 #define ARM64_USER_ACCESS BIT(1)

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 
 #include "sys/cpus.h"
-#include "sys/file.h"
+#include "sys/files.h"
 
 static_assert(sizeof(struct wire_request) == 5440, "the wire format is frozen");
 static_assert(sizeof(struct wire_lease) == 6456, "the wire format is frozen");

@@ -23,18 +23,18 @@
 #define WIRE_ERROR_SIZE 1024
 #define WIRE_FOREVER UINT32_MAX
 
-/* Each is listed with the fields that it reads, and its reply. Fields not read must be 0. */
+/* Each is listed with the fields that it reads, and its reply. The other fields are ignored. */
 enum wire_type {
 	WIRE_DESCRIBE = 1, /* cpu -> cpu */
 	WIRE_LEASE,      /* cpu, thread, events -> lease; status page, and with a thread two more */
 	WIRE_SETTLE,     /* cpu, lease -> lease: the client has run there with its ticket mapped */
-	WIRE_COMMIT,     /* seconds -> lease: this connection's leases become standing ones */
+	WIRE_COMMIT,     /* seconds -> lease: the `cpu` leases taken here become standing ones */
 	WIRE_READ,       /* cpu, lease or 0 -> lease, with the registers read back and checked */
 	WIRE_RESET,      /* cpu, lease -> lease, with slots and PERF_METRICS started afresh */
-	WIRE_CLOSE,      /* cpu, lease -> nothing: reads the registers back, and lets go */
+	WIRE_CLOSE,      /* cpu, lease -> lease: as READ, and then lets go */
 	WIRE_RELEASE,    /* cpu -> nothing: ends the lease, whoever uses it */
 	WIRE_NEXT_LEASE, /* cpu -> lease: the first from that CPU on, or -ESRCH */
-	WIRE_TICKET,     /* thread -> nothing; a ticket, for a user who holds a lease */
+	WIRE_TICKET,     /* cpu, thread -> nothing; a ticket, for the user who holds that CPU */
 	WIRE_GROUP,      /* cpu for its type of core, thread, events -> group; a descriptor each */
 	WIRE_TYPES
 };

@@ -2,7 +2,7 @@
 #include <glob.h>
 
 #include "fuzz.h"
-#include "sys/file.h"
+#include "sys/files.h"
 
 #define LARGEST_SEED (1 << 20)
 

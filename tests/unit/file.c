@@ -1,6 +1,6 @@
 #include <sys/mman.h>
 
-#include "sys/file.h"
+#include "sys/files.h"
 #include "unit.h"
 
 /* The path stays good until the next call. */

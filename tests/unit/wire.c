@@ -1,7 +1,7 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
-#include "sys/file.h"
+#include "sys/files.h"
 #include "sys/wire.h"
 #include "unit.h"
 

@@ -1,7 +1,7 @@
 #include "cores.h"
 
 #include "output.h"
-#include "sys/file.h"
+#include "sys/files.h"
 #include "sys/host.h"
 
 static int load_dump(struct cores *out, const struct arguments *arguments, struct error *error)
