@@ -1,0 +1,111 @@
+/* A region's top-down breakdown. */
+#include <math.h>
+
+#include "api.h"
+#include "session.h"
+
+bool region_breakdown(struct pmc_session *session, const struct region *region,
+		      struct pmu_breakdown *out)
+{
+	const struct view *view = region_view(session, region);
+	struct pmu_topdown_sample sample = { 0 };
+	const struct pmu_formula *formula;
+	const uint64_t *lanes;
+	const int *lane;
+
+	if (!view || view->selection.topdown_item == PMU_ABSENT ||
+	    !(region->valid & BIT(view->selection.topdown_item)))
+		return false;
+	formula = &view->selection.formula;
+	lanes = region->lanes + MAX_HELPERS - view->n_helpers;
+	lane = view->input_lane;
+	sample.missing = pmu_selection_missing_inputs(&view->selection);
+	for (unsigned input = 0; input < PMU_MAX_INPUTS; input++)
+		sample.input[input] = lane[input] == PMU_ABSENT ? 0 : (double)lanes[lane[input]];
+
+	switch (formula->method) {
+	case PMU_METHOD_METRICS:
+		pmu_sample_from_metrics(&sample, region->start[lane[0]], lanes[lane[0]],
+					region->start[lane[1]],
+					region->start[lane[1]] + lanes[lane[1]]);
+		break;
+	case PMU_METHOD_KERNEL_METRICS:
+		sample.uncertain_slots = pmu_metrics_uncertainty(0, sample.input[0]) *
+					 (double)(1 + region->n_switches);
+		break;
+	default:
+		sample.uncertain_slots = (double)session->overhead_slots;
+	}
+	pmu_topdown_compute(out, formula, &sample);
+	if (session_is_ours(session) ? sibling_watch_doubts(&session->sibling)
+				     : session->sibling.active)
+		out->flags |= PMU_TOPDOWN_SMT_DOUBT;
+	return true;
+}
+
+int api_export_breakdown(const struct pmu_breakdown *breakdown, unsigned verdict,
+			 struct pmc_breakdown *out)
+{
+	const char *problem = pmu_breakdown_problem(breakdown);
+	struct pmc_breakdown ours = {
+		.levels = breakdown->levels,
+		.method = breakdown->method == PMU_METHOD_COUNTERS ? PMC_METHOD_COUNTERS
+								   : PMC_METHOD_PERF_METRICS,
+		.flags = (problem ? PMC_BREAKDOWN_INVALID : 0) |
+			 (breakdown->flags & PMU_TOPDOWN_SMT_DOUBT ? PMC_BREAKDOWN_SMT : 0) |
+			 (breakdown->flags & PMU_TOPDOWN_UNCORRECTED ? PMC_BREAKDOWN_UNCORRECTED
+								     : 0),
+		.spoiled = verdict,
+		.slots = (uint64_t)breakdown->slots,
+		.error = pmu_breakdown_error(breakdown, 1),
+		.error_level2 = pmu_breakdown_error(breakdown, 2),
+	};
+	int r;
+
+#define EXPORT(member, id)                                \
+	ours.member = pmu_breakdown_share(breakdown, id); \
+	ours.slot_counts.member = breakdown->present & BIT(id) ? breakdown->node[id] : NAN
+	EXPORT(retiring, PMU_RETIRING);
+	EXPORT(bad_speculation, PMU_BAD_SPECULATION);
+	EXPORT(frontend_bound, PMU_FRONTEND_BOUND);
+	EXPORT(backend_bound, PMU_BACKEND_BOUND);
+	EXPORT(smt_contention, PMU_SMT_CONTENTION);
+	EXPORT(heavy_operations, PMU_HEAVY_OPERATIONS);
+	EXPORT(light_operations, PMU_LIGHT_OPERATIONS);
+	EXPORT(branch_mispredicts, PMU_BRANCH_MISPREDICTS);
+	EXPORT(machine_clears, PMU_MACHINE_CLEARS);
+	EXPORT(fetch_latency, PMU_FETCH_LATENCY);
+	EXPORT(fetch_bandwidth, PMU_FETCH_BANDWIDTH);
+	EXPORT(memory_bound, PMU_MEMORY_BOUND);
+	EXPORT(core_bound, PMU_CORE_BOUND);
+#undef EXPORT
+
+	r = api_copy_out(out, &ours, sizeof(ours),
+			 FIRST_SIZE(struct pmc_breakdown, slot_counts.core_bound));
+	if (r == 0 && !breakdown->levels)
+		return api_fail(-ENODATA,
+				"there is no breakdown: the list has no top-down item that this "
+				"core can count, "
+				"or no region has counts; check the list and the verdict");
+	return r == 0 && problem ? api_fail(-ERANGE, problem) : r;
+}
+
+int pmc_topdown(struct pmc_session *session, const struct pmc_region *region,
+		struct pmc_breakdown *breakdown)
+{
+	struct pmu_breakdown computed = { 0 };
+
+	region_breakdown(session, (const struct region *)region, &computed);
+	return api_export_breakdown(&computed, region->spoiled, breakdown);
+}
+
+int pmc_topdown_reset(struct pmc_session *session)
+{
+	struct error error;
+	int r = session_check_owner(session, &error);
+
+	if (r == 0 &&
+	    session->views[session->current_view].selection.formula.method == PMU_METHOD_METRICS)
+		r = tenancy_update(&session->msr.tenancy, WIRE_RESET, 0, &error);
+	return api_result(r, &error);
+}

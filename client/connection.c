@@ -1,0 +1,159 @@
+#include "connection.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "sys/files.h"
+#include "sys/host.h"
+
+#define DEFAULT_TIMEOUT_MS 10000
+#define MS_NS UINT64_C(1000000)
+
+const char *connection_socket_path(void)
+{
+	const char *path = secure_getenv("PMC_SOCKET");
+
+	return path && *path ? path : WIRE_SOCKET;
+}
+
+static uint32_t timeout_ms(const struct connection *connection)
+{
+	return connection->timeout_ms ? MIN(connection->timeout_ms, INT32_MAX) : DEFAULT_TIMEOUT_MS;
+}
+
+static int explain_silence(const struct connection *connection, struct error *error)
+{
+	return error_set(error, -ENODEV,
+			 "pmcd did not answer within %u ms; see `systemctl status " PMCD_UNIT "`",
+			 timeout_ms(connection));
+}
+
+static int explain_connect(const struct connection *connection, int code, struct error *error)
+{
+	const char *path = connection_socket_path();
+	struct host_pmus pmus;
+
+	if (code == EAGAIN)
+		return explain_silence(connection, error);
+	if (code == EMFILE || code == ENFILE)
+		return error_set(error, -EDQUOT, "out of file descriptors; raise `ulimit -n`");
+	/* Neither starting the daemon nor joining its group would help. */
+	if (strcmp(path, WIRE_SOCKET) == 0 && host_find_pmus(&pmus, error) < 0)
+		return -ENODEV;
+	if (code == EACCES || code == EPERM)
+		return error_set(
+			error, -EACCES,
+			"%s is only for members of the group 'pmc'; have root run `usermod -aG pmc "
+			"USER`, then log in again",
+			path);
+	return error_set(error, -ENODEV,
+			 "pmcd is not running (%s: %s); have root run `systemctl start " PMCD_UNIT
+			 "`",
+			 path, strerror(code));
+}
+
+static int connect_to_daemon(struct connection *connection, struct error *error)
+{
+	const struct timeval limit = { timeout_ms(connection) / 1000,
+				       timeout_ms(connection) % 1000 * 1000 };
+	uint64_t deadline = host_now_ns() + timeout_ms(connection) * MS_NS;
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	const char *path = connection_socket_path();
+
+	if (strlen(path) >= sizeof(address.sun_path))
+		return error_set(error, -EINVAL, "PMC_SOCKET is longer than %zu bytes; shorten it",
+				 sizeof(address.sun_path) - 1);
+	memcpy(address.sun_path, path, strlen(path));
+	connection->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	/* The timeout bounds connect(), which waits while the daemon's backlog is full. */
+	if (connection->socket < 0 ||
+	    setsockopt(connection->socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit)) < 0)
+		return explain_connect(connection, errno, error);
+	while (connect(connection->socket, (struct sockaddr *)&address, sizeof(address)) < 0)
+		if (errno != EINTR || host_now_ns() > deadline)
+			return explain_connect(connection, errno == EINTR ? EAGAIN : errno, error);
+	return 0;
+}
+
+static ssize_t await_reply(struct connection *connection, struct wire_reply *reply,
+			   struct wire_fds *fds)
+{
+	uint64_t now = host_now_ns(), deadline = now + timeout_ms(connection) * MS_NS;
+	struct pollfd readable = { connection->socket, POLLIN, 0 };
+
+	for (;; now = host_now_ns()) {
+		ssize_t size;
+
+		poll(&readable, 1, now < deadline ? (int)((deadline - now) / MS_NS) + 1 : 0);
+		size = wire_receive(connection->socket, reply, sizeof(*reply), fds);
+		/* A reset comes once, ahead of a refusal that the daemon sent before hanging up. */
+		if (size != -EAGAIN && size != -EINTR && size != -ECONNRESET)
+			return size;
+		if (now >= deadline)
+			return -ETIMEDOUT;
+	}
+}
+
+static int exchange(struct connection *connection, const struct wire_request *request,
+		    struct wire_reply *reply, struct wire_fds *fds, struct error *error)
+{
+	int r = connection->socket < 0 ? connect_to_daemon(connection, error) : 0;
+	ssize_t size;
+
+	if (r < 0)
+		return r;
+	r = wire_send(connection->socket, request, wire_request_size(&request->header), NULL);
+	size = r == 0 || r == -EPIPE || r == -ECONNRESET ? await_reply(connection, reply, fds) : r;
+	if (size == -ETIMEDOUT || size == -EAGAIN)
+		return explain_silence(connection, error);
+	if (size == -EMFILE)
+		return explain_connect(connection, EMFILE, error);
+	if (size <= 0)
+		return error_set(error, -ENODEV,
+				 "pmcd hung up: it has stopped or restarted; open a new session");
+	return wire_reply_check(reply, size, request, error) < 0 ? -ENODEV : 0;
+}
+
+int connection_call(struct connection *connection, const struct wire_request *request,
+		    struct wire_reply *reply, struct wire_fds *fds, struct error *error)
+{
+	int r;
+
+	if (fds)
+		fds->n = 0;
+	if (!connection->failure)
+		connection->failure =
+			exchange(connection, request, reply, fds, &connection->reason);
+	if (connection->failure) {
+		/* A late reply would be taken for the answer to the next request. */
+		closep(&connection->socket);
+		r = error_set(error, connection->failure, "%s", connection->reason.text);
+	} else if (reply->header.status) {
+		r = error_set(error,
+			      reply->header.status == -EPROTONOSUPPORT ? -ENODEV
+								       : reply->header.status,
+			      "%s", reply->error);
+	} else {
+		return 0;
+	}
+	if (fds)
+		wire_fds_close(fds);
+	return r < 0 ? r : -EIO;
+}
+
+int connection_ask(struct connection *connection, enum wire_type type, uint32_t flags, unsigned cpu,
+		   uint64_t lease, struct wire_reply *reply, struct error *error)
+{
+	const struct wire_request request = { wire_header(type, flags), .cpu = cpu,
+					      .lease = lease };
+
+	return connection_call(connection, &request, reply, NULL, error);
+}
+
+void connection_close(struct connection *connection)
+{
+	closep(&connection->socket);
+	connection->failure = 0;
+}

@@ -1,0 +1,32 @@
+/* A connection to pmcd. No call waits longer than its timeout, whatever the daemon does. */
+#pragma once
+
+#include "sys/wire.h"
+
+#define CONNECTION_INIT      \
+	{                    \
+		.socket = -1 \
+	}
+
+/* It connects at its first call. One that has failed stays failed, with the same reason. */
+struct connection {
+	int socket;
+	uint32_t timeout_ms; /* 0 for the default */
+	int failure;
+	struct error reason;
+};
+
+const char *connection_socket_path(void);
+
+/*
+ * Sends the request and checks the reply. Returns 0; the daemon's refusal; -EACCES if the socket is
+ * closed to the caller; or -ENODEV if no daemon gives a sound answer. @fds may be NULL.
+ */
+int connection_call(struct connection *connection, const struct wire_request *request,
+		    struct wire_reply *reply, struct wire_fds *fds, struct error *error);
+
+/* The same, for the requests that carry only a CPU and a lease. */
+int connection_ask(struct connection *connection, enum wire_type type, uint32_t flags, unsigned cpu,
+		   uint64_t lease, struct wire_reply *reply, struct error *error);
+
+void connection_close(struct connection *connection);

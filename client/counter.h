@@ -1,0 +1,180 @@
+/*
+ * Reading one perf event's counter from user space, on each architecture.
+ *
+ * The index is loaded and used inside one rseq section. Otherwise a thread that is moved between
+ * the two could name a counter that its new core lacks or forbids, and take a signal.
+ */
+#pragma once
+
+#include "session.h"
+
+/* Weak, for a libc that does not register rseq. */
+extern const ptrdiff_t __rseq_offset __attribute__((weak, visibility("default")));
+extern const unsigned __rseq_size __attribute__((weak, visibility("default")));
+
+#define STRING(text) #text
+#define EXPANDED(macro) STRING(macro)
+
+/* Label 3 is a descriptor for the section from label 1 to label 2, which aborts to label 4. */
+#define RSEQ_DESCRIPTOR                       \
+	".pushsection .data.rel.ro, \"aw\"\n" \
+	".balign 32\n"                        \
+	"3: .long 0, 0\n"                     \
+	".quad 1f, 2f - 1f, 4f\n"             \
+	".popsection\n"
+
+/* counter_read() returns false if the event is not on a counter that user space may read. */
+
+/* clang-format off */
+#if defined(__x86_64__)
+
+static inline void *thread_pointer(void)
+{
+	void *pointer;
+
+	__asm__("mov %%fs:0, %0" : "=r"(pointer));
+	return pointer;
+}
+
+static inline void counter_fence(void)
+{
+	__asm__ volatile("lfence" ::: "memory");
+}
+
+static inline bool counter_read(perf_page *page, volatile struct rseq_area *rseq, uint64_t *raw)
+{
+	uint64_t low, high;
+	uint32_t index;
+
+	__asm__ volatile(RSEQ_DESCRIPTOR
+		"0: lea 3b(%%rip), %%rax\n"
+		"mov %%rax, " EXPANDED(RSEQ_CS) "(%[rseq])\n"
+		"1: mov " EXPANDED(PAGE_INDEX) "(%[page]), %%ecx\n"
+		"sub $1, %%ecx\n"
+		"jb 2f\n"
+		"rdpmc\n"
+		"2:\n"
+		".pushsection .text.rseq_abort, \"ax\"\n"
+		".long " EXPANDED(X86_RSEQ_SIGNATURE) "\n"
+		"4: jmp 0b\n"
+		".popsection"
+		: "=&a"(low), "=&d"(high), "=&c"(index) : [page] "r"(page), [rseq] "r"(rseq) : "memory", "cc");
+	*raw = high << 32 | low;
+	return index != UINT32_MAX;
+}
+
+#elif defined(__aarch64__)
+
+#define thread_pointer __builtin_thread_pointer
+
+static inline void counter_fence(void)
+{
+	__asm__ volatile("isb" ::: "memory");
+}
+
+/* The register is part of the instruction, so there is one 16-byte entry for each. Hint 36 is BTI j. */
+static inline bool counter_read(perf_page *page, volatile struct rseq_area *rseq, uint64_t *raw)
+{
+	uint64_t value, index;
+
+	__asm__ volatile(RSEQ_DESCRIPTOR
+		"b 4f\n"
+		".inst " EXPANDED(ARM64_RSEQ_SIGNATURE) "\n"
+		"4: adrp %[value], 3b\n"
+		"add %[value], %[value], :lo12:3b\n"
+		"str %[value], [%[rseq], " EXPANDED(RSEQ_CS) "]\n"
+		"1: ldr %w[index], [%[page], " EXPANDED(PAGE_INDEX) "]\n"
+		"sub %w[index], %w[index], 1\n"
+		"cmp %w[index], 32\n"
+		"b.hi 2f\n"
+		"adr %[value], 5f\n"
+		"add %[value], %[value], %[index], lsl 4\n"
+		"br %[value]\n"
+		"5:\n"
+		".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30\n"
+		"hint 36; mrs %[value], pmevcntr\\n\\()_el0; b 2f; nop\n"
+		".endr\n"
+		"hint 36; mrs %[value], pmccntr_el0; b 2f; nop\n"
+		"hint 36; mrs %[value], s3_3_c9_c4_0\n" /* PMICNTR_EL0 */
+		"2:"
+		: [value] "=&r"(value), [index] "=&r"(index) : [page] "r"(page), [rseq] "r"(rseq) : "memory", "cc");
+	*raw = value;
+	return index <= 32;
+}
+
+#elif defined(__riscv) && __riscv_xlen == 64
+
+#define thread_pointer __builtin_thread_pointer
+
+static inline void counter_fence(void)
+{
+	__asm__ volatile("" ::: "memory");
+}
+
+/* The CSR is part of the instruction, so there is one 8-byte entry for each. */
+static inline bool counter_read(perf_page *page, volatile struct rseq_area *rseq, uint64_t *raw)
+{
+	uint64_t value, index, entry;
+
+	__asm__ volatile(RSEQ_DESCRIPTOR
+		".option push; .option norvc; .option norelax\n"
+		"j 4f\n"
+		".long " EXPANDED(RISCV_RSEQ_SIGNATURE) "\n"
+		"4: lla %[value], 3b\n"
+		"sd %[value], " EXPANDED(RSEQ_CS) "(%[rseq])\n"
+		"1: lwu %[index], " EXPANDED(PAGE_INDEX) "(%[page])\n"
+		"addi %[index], %[index], -1\n"
+		"li %[value], 32\n"
+		"bgeu %[index], %[value], 2f\n"
+		"lla %[entry], 5f\n"
+		"slli %[value], %[index], 3\n"
+		"add %[entry], %[entry], %[value]\n"
+		"jr %[entry]\n"
+		"5:\n"
+		".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+		"csrr %[value], 0xc00 + \\n; j 2f\n"
+		".endr\n"
+		"2: .option pop"
+		: [value] "=&r"(value), [index] "=&r"(index), [entry] "=&r"(entry)
+		: [page] "r"(page), [rseq] "r"(rseq) : "memory");
+	*raw = value;
+	return index < 32;
+}
+
+#else
+#error "libpmcclient supports x86-64, arm64 and riscv64"
+#endif
+/* clang-format on */
+
+/* The area that libc registered for this thread, or NULL. */
+static inline volatile struct rseq_area *rseq_of_thread(void)
+{
+	volatile struct rseq_area *area;
+
+	if (!&__rseq_size || __rseq_size == 0)
+		return NULL;
+	area = (struct rseq_area *)((char *)thread_pointer() + __rseq_offset);
+	return (int32_t)area->cpu_id < 0 ? NULL : area;
+}
+
+static inline uint64_t sign_extend(uint64_t raw, unsigned width)
+{
+	unsigned unused = (64 - width) & 63;
+
+	return (uint64_t)((int64_t)(raw << unused) >> unused);
+}
+
+/* The event's 64-bit count, by the page's sequence lock. */
+static inline bool page_count(perf_page *page, volatile struct rseq_area *rseq, uint64_t *count)
+{
+	uint64_t raw;
+	uint32_t lock;
+
+	do {
+		lock = page->lock;
+		if (!counter_read(page, rseq, &raw))
+			return false;
+		*count = page->offset + sign_extend(raw, page->pmc_width);
+	} while (page->lock != lock);
+	return true;
+}

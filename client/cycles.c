@@ -1,0 +1,170 @@
+/* pmc_cycles(): a hidden session for each thread, and a cache that makes a call a few instructions.
+ */
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "api.h"
+#include "counter.h"
+#include "routes.h"
+
+/* Good for as long as the page's lock keeps its value. It lives in a page that a fork wipes. */
+struct cache {
+	perf_page *page;
+	volatile struct rseq_area *rseq;
+	uint64_t base;
+	uint32_t lock, width;
+	bool opened;
+};
+
+struct state {
+	struct cache *cache;
+	struct pmc_session *session;
+	int failure; /* one that no later call would mend */
+	struct error reason;
+};
+
+static struct cache no_cache;
+static _Thread_local struct cache *thread_cache __attribute__((tls_model("initial-exec"))) =
+	&no_cache;
+
+static pthread_key_t state_key;
+static bool has_state_key;
+static pthread_once_t state_key_once = PTHREAD_ONCE_INIT;
+
+static void state_free(void *pointer)
+{
+	struct state *state = pointer;
+
+	thread_cache = &no_cache;
+	pmc_close(state->session);
+	if (state->cache != MAP_FAILED)
+		munmap(state->cache, getpagesize());
+	free(state);
+}
+
+static void make_state_key(void)
+{
+	has_state_key = pthread_key_create(&state_key, state_free) == 0;
+}
+
+static struct state *state_of_thread(void)
+{
+	struct state *state;
+
+	pthread_once(&state_key_once, make_state_key);
+	if (!has_state_key)
+		return NULL;
+	state = pthread_getspecific(state_key);
+	if (state || !(state = calloc(1, sizeof(*state))))
+		return state;
+	state->cache = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (state->cache == MAP_FAILED ||
+	    madvise(state->cache, getpagesize(), MADV_WIPEONFORK) < 0 ||
+	    pthread_setspecific(state_key, state) != 0) {
+		state_free(state);
+		return NULL;
+	}
+	thread_cache = state->cache;
+	return state;
+}
+
+static int open_session(struct state *state)
+{
+	struct route_wish wish = { 0 };
+	int r = route_wish_from_environment(&wish, &state->reason);
+	const struct pmc_options options = {
+		.route = wish.route == PMC_ROUTE_MSR ? PMC_ROUTE_AUTO : wish.route,
+		.scope = PMC_SCOPE_THREAD,
+	};
+
+	/* In a forked child this is the parent's. */
+	pmc_close(TAKE_PTR(state->session));
+	if (r == 0)
+		r = session_open(&state->session, "cycles", &options, &state->reason);
+	state->cache->opened = r != -EBUSY && r != -EDQUOT && r != -ENOMEM;
+	return state->failure = r;
+}
+
+static int64_t sum_by_syscall(struct pmc_session *session)
+{
+	uint64_t sum = 0;
+
+	for (unsigned i = 0; i < session->perf.types.n; i++) {
+		struct perf_reading reading;
+
+		if (!session->views[i].core ||
+		    perf_group_read(&session->views[i].group, &reading) < 0)
+			return -EBUSY;
+		sum += reading.value[0];
+	}
+	return (int64_t)sum;
+}
+
+static inline bool read_cached(const struct cache *cache, int64_t *cycles)
+{
+	perf_page *page = cache->page;
+	uint64_t raw;
+
+	if (!page || !counter_read(page, cache->rseq, &raw) || page->lock != cache->lock)
+		return false;
+	*cycles = (int64_t)(cache->base + sign_extend(raw, cache->width));
+	return true;
+}
+
+/* An idle group's page holds its whole count, and cannot change unless the active one's does. */
+static void fill_cache(struct cache *cache, const struct pmc_session *session)
+{
+	cache->page = NULL;
+	cache->rseq = session->hot.rseq;
+	for (unsigned i = 0; i < session->perf.types.n; i++) {
+		perf_page *page = session->views[i].pages[0];
+		uint32_t lock = page ? page->lock : 0;
+
+		if (!page || !page->index)
+			continue;
+		cache->base = 0;
+		for (unsigned k = 0; k < session->perf.types.n; k++)
+			cache->base +=
+				session->views[k].pages[0] ? session->views[k].pages[0]->offset : 0;
+		cache->lock = lock;
+		cache->width = page->pmc_width;
+		cache->page = page;
+	}
+}
+
+static __attribute__((noinline, cold)) int64_t cycles_slowly(void)
+{
+	struct state *state = state_of_thread();
+	struct pmc_session *session;
+	int64_t cycles, cached;
+
+	if (!state)
+		return api_fail(-ENOMEM, "out of memory; free some and retry");
+	if (!state->cache->opened)
+		open_session(state);
+	if (state->failure)
+		return api_result(state->failure, &state->reason);
+
+	session = state->session;
+	if (!(session->flags & PMC_SESSION_SYSCALLS))
+		fill_cache(state->cache, session);
+	if (session->perf.types.n == 1 && read_cached(state->cache, &cached))
+		return cached;
+
+	/* Only read() tells whether the group of another type of core failed while it was there. */
+	cycles = sum_by_syscall(session);
+	if (cycles >= 0)
+		return read_cached(state->cache, &cached) ? cached : cycles;
+	state->cache->page = NULL;
+	perf_revive(session);
+	return api_result(explain_starved(&state->reason), &state->reason);
+}
+
+int64_t pmc_cycles(void)
+{
+	int64_t cycles;
+
+	return read_cached(thread_cache, &cycles) ? cycles : cycles_slowly();
+}

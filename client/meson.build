@@ -1,0 +1,57 @@
+public_includes = include_directories('../include')
+client_includes = include_directories('.')
+threads_dep = dependency('threads')
+
+client_sources = files(
+  'api.c', 'breakdown.c', 'connection.c', 'cpu-load.c', 'cycles.c', 'groups.c', 'multiplex.c',
+  'pin.c', 'region.c', 'route-msr.c', 'route-perf.c', 'routes.c', 'session.c', 'tenancy.c',
+  'totals.c', 'verdict.c',
+)
+if is_x86
+  client_sources += files('readers-x86.S')
+endif
+
+# The inside of the library, which pmcctl and the tests use too.
+client_lib = static_library('pmcd-client', client_sources,
+  include_directories: [public_includes, lib_includes],
+  override_options: ['b_lto=false'],
+  c_args: cc.get_supported_arguments('-fno-lto'),
+  pic: true,
+)
+client_dep = declare_dependency(link_with: client_lib, dependencies: [lib_dep, threads_dep],
+                                include_directories: [public_includes, client_includes])
+
+# Never unloaded: the kernel and other threads keep pointers into it.
+libpmcclient = shared_library('pmcclient',
+  link_whole: client_lib,
+  link_with: lib,
+  dependencies: threads_dep,
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'libpmcclient.map',
+              '-Wl,-z,nodelete', '-Wl,-z,now', '-Wl,-Bsymbolic-functions'],
+  link_depends: 'libpmcclient.map',
+  version: '1.0.0',
+  install: true,
+)
+libpmcclient_dep = declare_dependency(link_with: libpmcclient, include_directories: public_includes,
+                                      dependencies: threads_dep)
+
+libpmcclient_static = custom_target('libpmcclient.a',
+  input: [client_lib, lib],
+  output: 'libpmcclient.a',
+  command: [find_program('seal-archive'), find_program('objcopy'), find_program('ar'), '@OUTPUT@',
+            '@INPUT@', cc.cmd_array()],
+  install: true,
+  install_dir: get_option('libdir'),
+)
+libpmcclient_static_dep = declare_dependency(link_with: libpmcclient_static,
+                                             include_directories: public_includes,
+                                             dependencies: threads_dep)
+
+install_headers('../include/pmcclient.h')
+
+import('pkgconfig').generate(
+  name: 'libpmcclient',
+  description: 'Exact hardware counts for a region of code, without root',
+  libraries: ['-L${libdir}', '-lpmcclient'],
+  libraries_private: '-pthread',
+)

@@ -1,0 +1,103 @@
+/* PMC_OPEN_MULTIPLEX: each item is a group of its own, and the kernel rotates them. */
+#include "session.h"
+
+int multiplex_open_view(struct pmc_session *session, unsigned index,
+			const struct group_source *source, struct error *error)
+{
+	const struct core_type *type = &session->perf.types.type[index];
+	struct view *view = &session->views[index];
+	struct pmu_selection *all = &view->selection, one;
+
+	view->alone = calloc(PMC_MAX_EVENTS, sizeof(*view->alone));
+	if (!view->alone)
+		return error_no_memory(error);
+	*all = (struct pmu_selection){ .n_items = session->n_items, .topdown_item = PMU_ABSENT };
+	for (unsigned input = 0; input < PMU_MAX_INPUTS; input++)
+		all->input_event[input] = PMU_ABSENT;
+
+	for (unsigned item = 0; item < session->n_items; item++) {
+		int r;
+
+		if (pmu_item_is_topdown(&session->items[item]))
+			return error_set(
+				error, -EINVAL,
+				"top-down cannot be multiplexed; give it a session of its own");
+		all->item_event[item] = PMU_ABSENT;
+		r = group_select(&one, source, type, &session->items[item], 1, error);
+		if (r == -ENOENT && session->items[item].optional)
+			continue;
+		if (r == 0)
+			r = group_open(&view->alone[item], source, type, one.events, 1, error);
+		if (r < 0)
+			return r;
+		perf_group_enable(&view->alone[item]);
+		session->flags |=
+			view->alone[item].includes_kernel ? PMC_SESSION_INCLUDES_KERNEL : 0;
+		all->item_event[item] = (int)all->n_events;
+		all->events[all->n_events++] = one.events[0];
+	}
+	return all->n_events ? 0 : -ENOENT;
+}
+
+static void begin(struct pmc_session *session, struct region *region)
+{
+	int type = core_types_current(&session->perf.types);
+
+	if (!session_is_ours(session) || type < 0 || !session->views[type].core) {
+		region_fail_begin(region, session_is_ours(session) ? PMC_SPOILED_NOT_COUNTED
+								   : PMC_SPOILED_THREAD);
+		return;
+	}
+	session_use_view(session, type);
+	region->mark = session->hot.stamp;
+	FOR_EACH_BIT(item, session->views[type].valid) {
+		struct perf_reading reading = { 0 };
+
+		if (perf_group_read(&session->views[type].alone[item], &reading) < 0)
+			region_fail_begin(region, PMC_SPOILED_NOT_COUNTED);
+		region->start[item] = reading.value[0];
+		region->enabled_ns[item] = reading.enabled_ns;
+		region->running_ns[item] = reading.running_ns;
+	}
+}
+
+static unsigned end(struct pmc_session *session, struct region *region)
+{
+	const struct view *view = region_view(session, region);
+	uint64_t *counts = region->lanes + MAX_HELPERS;
+	uint32_t counted = 0;
+	unsigned verdict = 0;
+
+	if (!session_is_ours(session))
+		return end_on_wrong_thread(session, region);
+	if (!view)
+		return region_finish(session, region, PMC_SPOILED_NOT_COUNTED);
+
+	for (unsigned item = 0; item < session->n_items; item++) {
+		struct perf_reading reading;
+		uint64_t enabled, running;
+
+		counts[item] = 0;
+		if (!(view->valid & BIT(item)))
+			continue;
+		if (perf_group_read(&view->alone[item], &reading) < 0)
+			return region_finish(session, region, PMC_SPOILED_NOT_COUNTED);
+		enabled = reading.enabled_ns - region->enabled_ns[item];
+		running = reading.running_ns - region->running_ns[item];
+		counts[item] = reading.value[0] - region->start[item];
+		if (running == 0) {
+			verdict |= PMC_SPOILED_NOT_COUNTED;
+			continue;
+		}
+		counted |= BIT(item);
+		if (running < enabled) {
+			verdict |= PMC_SPOILED_MULTIPLEXED;
+			counts[item] = (uint64_t)((double)counts[item] * (double)enabled /
+						  (double)running);
+		}
+	}
+	region->valid = counted;
+	return region->spoiled = verdict;
+}
+
+const struct reader multiplex_reader = { begin, end };

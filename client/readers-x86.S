@@ -1,0 +1,296 @@
+/*
+ * pmc_begin() and pmc_end() on x86-64: a straight run of code for each number of lanes, so that
+ * the cost does not depend on the compiler or its flags. Everything unusual leaves for C.
+ *
+ * %rdi is the session and %rsi the region throughout. Each run of reads is an rseq section, which
+ * the kernel restarts if the thread is preempted or moved inside it. All subtracting comes after
+ * the reads, so that every counter sees the same overhead.
+ */
+#include <cet.h>
+
+#include "layout.h"
+
+.macro function name
+	.p2align 5
+	.type \name, @function
+\name:
+	.cfi_startproc
+	_CET_ENDBR
+.endm
+
+.macro end_function name
+	.cfi_endproc
+	.size \name, . - \name
+.endm
+
+/* Fails for a forked child too: its owner page is zeros. */
+.macro check_owner otherwise
+	mov thread_token@gottpoff(%rip), %rax
+	mov %fs:(%rax), %rax
+	cmp AT_OWNER(%rdi), %rax
+	jne \otherwise
+.endm
+
+.macro enter_section name
+	.pushsection .data.rel.ro, "aw"
+	.balign 32
+.L\name\()_descriptor:
+	.long 0, 0
+	.quad .L\name\()_start, .L\name\()_commit - .L\name\()_start, .L\name\()_abort
+	.popsection
+.L\name\()_again:
+	mov HOT_RSEQ(%rdi), %r8
+	lea .L\name\()_descriptor(%rip), %rax
+	mov %rax, RSEQ_CS(%r8)
+.L\name\()_start:
+.endm
+
+.macro abort_handler name
+	.long X86_RSEQ_SIGNATURE
+.L\name\()_abort:
+	jmp .L\name\()_again
+.endm
+
+/* Points %r9 so that lane 0 is REGION_COUNT(%r9): the helpers go below the items. */
+.macro point_at_lanes
+	mov %rsi, %r9
+	sub HOT_HELPER_BYTES(%rdi), %r9
+.endm
+
+/* Two lanes at a time. */
+.macro subtract_lanes n, base
+	.set .Llane, 0
+	.rept \n / 2
+	movdqu REGION_COUNT + 8 * .Llane(\base), %xmm0
+	movdqu REGION_START + 8 * .Llane(%rsi), %xmm1
+	psubq %xmm1, %xmm0
+	pand HOT_MASK + 8 * .Llane(%rdi), %xmm0
+	movdqu %xmm0, REGION_COUNT + 8 * .Llane(\base)
+	.set .Llane, .Llane + 2
+	.endr
+	.if \n & 1
+	mov REGION_COUNT + 8 * .Llane(\base), %rax
+	sub REGION_START + 8 * .Llane(%rsi), %rax
+	and HOT_MASK + 8 * .Llane(%rdi), %rax
+	mov %rax, REGION_COUNT + 8 * .Llane(\base)
+	.endif
+.endm
+
+.macro scale_slots
+	mov HOT_SLOTS_OFFSET(%rdi), %rcx
+	mov (%rsi, %rcx), %rax
+	imul HOT_SLOTS_WIDTH(%rdi), %rax
+	mov %rax, (%rsi, %rcx)
+.endm
+
+/* One store sets valid and clears spoiled. */
+.macro return_clean
+	mov HOT_VALID(%rdi), %eax
+	mov %rax, REGION_VALID(%rsi)
+	xor %eax, %eax
+	ret
+.endm
+
+/* The msr route */
+
+.macro check_cpu otherwise
+	mov HOT_CPU(%rdi), %eax
+	cmp RSEQ_CPU_ID(%r8), %eax
+	jne \otherwise
+.endm
+
+.macro read_counters name, n, offset, base
+	lfence
+	.set .Llane, 0
+	.rept \n
+	mov HOT_INDEX + 4 * .Llane(%rdi), %ecx
+	rdpmc
+	mov %eax, \offset + 8 * .Llane(\base)
+	mov %edx, \offset + 8 * .Llane + 4(\base)
+	.set .Llane, .Llane + 1
+	.endr
+.L\name\()_commit:
+	lfence
+.endm
+
+.macro msr_begin name, n
+function \name
+	check_owner begin_on_wrong_thread
+	enter_section \name
+	check_cpu msr_begin_moved
+	mov AT_SWITCH_LOCK(%rdi), %eax
+	mov %eax, REGION_SWITCHES(%rsi)
+	mov AT_STATUS(%rdi), %rax
+	and HOT_KEEP(%rdi), %rax
+	mov %rax, REGION_MARK(%rsi)
+	read_counters \name, \n, REGION_START, %rsi
+	ret
+	abort_handler \name
+end_function \name
+.endm
+
+.macro msr_end name, n, topdown, base
+function \name
+	check_owner end_on_wrong_thread
+	.if \topdown
+	point_at_lanes
+	.endif
+	enter_section \name
+	check_cpu msr_end_moved
+	read_counters \name, \n, REGION_COUNT, \base
+	subtract_lanes \n, \base
+	.if \topdown
+	scale_slots
+	.endif
+	mov AT_SWITCH_LOCK(%rdi), %eax
+	cmp REGION_SWITCHES(%rsi), %eax
+	jne msr_end_disturbed
+	mov AT_STATUS(%rdi), %rax
+	xor REGION_MARK(%rsi), %rax
+	test %rax, HOT_CARE(%rdi)
+	jnz msr_end_disturbed
+	return_clean
+	abort_handler \name
+end_function \name
+.endm
+
+/* The perf and broker routes */
+
+/*
+ * Flipping the sign bit extends it, but for a constant that the subtraction cancels. A change of
+ * the lock without a preemption, as when the kernel reloads a counter, restarts the section too.
+ */
+.macro read_pages name, n, offset, base, off_counters
+	lfence
+	.set .Llane, 0
+	.rept \n
+	mov HOT_PAGE + 8 * .Llane(%rdi), %r10
+	mov PAGE_LOCK(%r10), %r11d
+	mov PAGE_INDEX(%r10), %ecx
+	sub $1, %ecx
+	jb \off_counters
+	rdpmc
+	shl $32, %rdx
+	or %rdx, %rax
+	xor HOT_SIGN(%rdi), %rax
+	add PAGE_OFFSET(%r10), %rax
+	mov %rax, \offset + 8 * .Llane(\base)
+	cmp PAGE_LOCK(%r10), %r11d
+	jne .L\name\()_again
+	.set .Llane, .Llane + 1
+	.endr
+.endm
+
+.macro load_idle_time
+	mov HOT_CLOCK(%rdi), %r10
+	mov PAGE_ENABLED(%r10), %r8
+	sub PAGE_RUNNING(%r10), %r8
+.endm
+
+.macro perf_begin name, n
+function \name
+	check_owner begin_on_wrong_thread
+	enter_section \name
+	mov HOT_STAMP(%rdi), %rax
+	mov %rax, REGION_MARK(%rsi)
+	load_idle_time
+	mov %r8, REGION_IDLE(%rsi)
+	read_pages \name, \n, REGION_START, %rsi, perf_begin_elsewhere
+.L\name\()_commit:
+	lfence
+	ret
+	abort_handler \name
+end_function \name
+.endm
+
+.macro perf_end name, n
+function \name
+	check_owner end_on_wrong_thread
+	point_at_lanes
+	enter_section \name
+	read_pages \name, \n, REGION_COUNT, %r9, perf_end_disturbed
+	load_idle_time
+.L\name\()_commit:
+	lfence
+	cmp REGION_IDLE(%rsi), %r8
+	jne perf_end_disturbed
+	mov HOT_STAMP(%rdi), %rax
+	cmp REGION_MARK(%rsi), %rax
+	jne perf_end_disturbed
+	subtract_lanes \n, %r9
+	scale_slots
+	return_clean
+	abort_handler \name
+end_function \name
+.endm
+
+	.text
+
+	.globl pmc_begin
+function pmc_begin
+	jmp *HOT_BEGIN(%rdi)
+end_function pmc_begin
+
+	.globl pmc_end
+function pmc_end
+	jmp *HOT_END(%rdi)
+end_function pmc_end
+
+/* Starts over from the top, so that this region has the same overhead as any other. */
+function perf_begin_elsewhere
+	sub $24, %rsp
+	.cfi_adjust_cfa_offset 24
+	mov %rdi, (%rsp)
+	mov %rsi, 8(%rsp)
+	call perf_follow_thread
+	mov (%rsp), %rdi
+	mov 8(%rsp), %rsi
+	add $24, %rsp
+	.cfi_adjust_cfa_offset -24
+	test %al, %al
+	jz 1f
+	jmp *HOT_BEGIN(%rdi)
+1:	ret
+end_function perf_begin_elsewhere
+
+/* Three tables of struct reader, by the number of lanes less 1. */
+
+.macro table name
+	.section .data.rel.ro.\name, "aw"
+	.balign 8
+	.globl \name
+	.hidden \name
+	.type \name, @object
+\name:
+	.text
+.endm
+
+.macro add_reader table, begin, end
+	.pushsection .data.rel.ro.\table, "aw"
+	.quad \begin, \end
+	.popsection
+.endm
+
+.macro readers n
+	msr_begin msr_begin_\n, \n
+	msr_end msr_topdown_end_\n, \n, 1, %r9
+	add_reader msr_topdown_readers, msr_begin_\n, msr_topdown_end_\n
+	.if \n <= MAX_ITEM_LANES
+	msr_end msr_end_\n, \n, 0, %rsi
+	add_reader msr_readers, msr_begin_\n, msr_end_\n
+	.endif
+	.if \n <= MAX_UNROLLED_PERF_LANES
+	perf_begin perf_begin_\n, \n
+	perf_end perf_end_\n, \n
+	add_reader perf_readers, perf_begin_\n, perf_end_\n
+	.endif
+.endm
+
+	table msr_readers
+	table msr_topdown_readers
+	table perf_readers
+	.irp n, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22
+	readers \n
+	.endr
+
+	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,348 @@
+/* Opening, checking, describing and closing a session. */
+#include "session.h"
+
+#include <assert.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "api.h"
+#include "counter.h"
+#include "pmu/text.h"
+#include "routes.h"
+
+#define KNOWN_FLAGS (PMC_OPEN_CPU | PMC_OPEN_KERNEL | PMC_OPEN_MULTIPLEX | PMC_OPEN_KEEP_AFFINITY)
+
+/* The owner's page, then room for the msr route's switch and status pages. */
+#define PAGES_BELOW 3
+
+#define SITS_AT(type, member, offset) \
+	static_assert(offsetof(type, member) == (offset), #member " has moved")
+SITS_AT(struct pmc_session, hot.reader.begin, HOT_BEGIN);
+SITS_AT(struct hot, reader.end, HOT_END);
+SITS_AT(struct hot, rseq, HOT_RSEQ);
+SITS_AT(struct hot, cpu, HOT_CPU);
+SITS_AT(struct hot, valid, HOT_VALID);
+SITS_AT(struct hot, care, HOT_CARE);
+SITS_AT(struct hot, keep, HOT_KEEP);
+SITS_AT(struct hot, helper_bytes, HOT_HELPER_BYTES);
+SITS_AT(struct hot, slots_offset, HOT_SLOTS_OFFSET);
+SITS_AT(struct hot, slots_width, HOT_SLOTS_WIDTH);
+SITS_AT(struct hot, stamp, HOT_STAMP);
+SITS_AT(struct hot, sign, HOT_SIGN);
+SITS_AT(struct hot, clock, HOT_CLOCK);
+SITS_AT(struct hot, index, HOT_INDEX);
+SITS_AT(struct hot, mask, HOT_MASK);
+SITS_AT(struct hot, page, HOT_PAGE);
+SITS_AT(struct pmc_region, count, REGION_COUNT);
+SITS_AT(struct region, lanes[MAX_HELPERS], REGION_COUNT);
+SITS_AT(struct pmc_region, valid, REGION_VALID);
+SITS_AT(struct region, valid, REGION_VALID);
+SITS_AT(struct region, start, REGION_START);
+SITS_AT(struct region, mark, REGION_MARK);
+SITS_AT(struct region, idle_ns, REGION_IDLE);
+SITS_AT(struct region, switches, REGION_SWITCHES);
+SITS_AT(struct perf_event_mmap_page, lock, PAGE_LOCK);
+SITS_AT(struct perf_event_mmap_page, index, PAGE_INDEX);
+SITS_AT(struct perf_event_mmap_page, offset, PAGE_OFFSET);
+SITS_AT(struct perf_event_mmap_page, time_enabled, PAGE_ENABLED);
+SITS_AT(struct perf_event_mmap_page, time_running, PAGE_RUNNING);
+static_assert(sizeof(struct pmc_region) == 768 && sizeof(struct region) <= 768,
+	      "the size is frozen");
+static_assert(PMC_MAX_EVENTS == PMU_MAX_ITEMS && PMC_MAX_EVENTS == MAX_ITEM_LANES,
+	      "one list, one limit");
+
+/* Unlike a thread's id or address, never reused. It starts as a value that no owner has. */
+_Thread_local uint64_t thread_token = UINT64_MAX;
+
+static struct pmc_session *session_new(void)
+{
+	static uint64_t last_token;
+	size_t page = getpagesize(), size = PAGES_BELOW * page + sizeof(struct pmc_session);
+	char *area = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct pmc_session *session;
+
+	if (area == MAP_FAILED)
+		return NULL;
+	if (madvise(area, page, MADV_WIPEONFORK) < 0) {
+		munmap(area, size);
+		return NULL;
+	}
+	if (thread_token == UINT64_MAX)
+		thread_token = __atomic_add_fetch(&last_token, 1, __ATOMIC_RELAXED);
+
+	session = (struct pmc_session *)(area + PAGES_BELOW * page);
+	session->owner = (uint64_t *)area;
+	*session->owner = thread_token;
+	session->connection.socket = -1;
+	session->cpu = -1;
+	session->hot.rseq = rseq_of_thread();
+	if (!session->hot.rseq)
+		session->hot.rseq = &session->no_rseq;
+	return session;
+}
+
+static void release_route(struct pmc_session *session)
+{
+	if (session->operations)
+		session->operations->release(session, *session->owner == 0);
+	session->operations = NULL;
+	session->flags = 0;
+	memset(session->views, 0, sizeof(session->views));
+}
+
+static void session_free(struct pmc_session *session)
+{
+	size_t page = getpagesize();
+	char *area = (char *)session->owner;
+	/* A forked child has a hole where the switch page was, and may have put something there. */
+	bool has_hole = *session->owner == 0 && session->msr.switch_page;
+
+	release_route(session);
+	connection_close(&session->connection);
+	session_unpin(session);
+	munmap(area + 2 * page, page + sizeof(*session));
+	munmap(area, has_hole ? page : 2 * page);
+}
+
+struct attempt {
+	struct pmc_session *session;
+	const struct pmc_options *options;
+};
+
+static int try_route(void *context, enum pmc_route route, struct error *error)
+{
+	const struct attempt *attempt = context;
+	struct pmc_session *session = attempt->session;
+	uint32_t flags = attempt->options->flags;
+	int r = 0;
+
+	session->route = route;
+	if (route == PMC_ROUTE_MSR) {
+		r = msr_route_open(session, attempt->options, error);
+	} else {
+		if (flags & PMC_OPEN_CPU && !session->pin.held)
+			r = session_pin(session, attempt->options->cpu, error);
+		if (r == 0)
+			r = perf_route_open(session, route, flags & PMC_OPEN_MULTIPLEX, error);
+	}
+	if (r < 0)
+		release_route(session);
+	return r;
+}
+
+static void write_caveats(struct pmc_session *session)
+{
+	static const struct {
+		uint32_t flag;
+		const char *text;
+	} caveats[] = {
+		{ PMC_SESSION_SIMULATED, "the numbers are simulated" },
+		{ PMC_SESSION_SYSCALLS, "each read is a system call" },
+		{ PMC_SESSION_INCLUDES_KERNEL,
+		  "kernel mode is included, as this platform cannot leave it out" },
+		{ PMC_SESSION_NO_RSEQ,
+		  "without rseq, being moved in the middle of a read could raise a signal" },
+	};
+	char *text = session->caveats;
+
+	if (session->hot.rseq == &session->no_rseq && !(session->flags & PMC_SESSION_SYSCALLS))
+		session->flags |= PMC_SESSION_NO_RSEQ;
+	for (size_t i = 0; i < ARRAY_SIZE(caveats); i++)
+		if (session->flags & caveats[i].flag)
+			text_append(text, sizeof(session->caveats), "%s%s", text[0] ? "; " : "",
+				    caveats[i].text);
+}
+
+/* A breakdown's error includes the reader's own slots, which are not the measured code's. */
+static void prepare_topdown(struct pmc_session *session)
+{
+	const struct view *view = &session->views[session->current_view];
+	int item = view->selection.topdown_item;
+	struct pmc_region least;
+
+	if (item == PMU_ABSENT)
+		return;
+	if (view->selection.formula.blind_to_sibling && !(session->flags & PMC_SESSION_SIMULATED))
+		sibling_watch_start(&session->sibling, session->cpu);
+	if (view->selection.formula.method == PMU_METHOD_COUNTERS &&
+	    !(session->flags & PMC_SESSION_SIMULATED) && pmc_overhead(session, &least) == 0)
+		session->overhead_slots = least.count[item];
+}
+
+static int choose_cpu(const struct pmc_options *options)
+{
+	struct cpus affinity;
+
+	if (options->flags & PMC_OPEN_CPU)
+		return (int)options->cpu;
+	return affinity_get(0, &affinity) == 0 && cpus_count(&affinity) == 1
+		       ? (int)cpus_next(&affinity, 0)
+		       : -1;
+}
+
+static int start(struct pmc_session *session, const char *events, const struct pmc_options *options,
+		 struct error *error)
+{
+	struct attempt attempt = { session, options };
+	struct route_wish wish = { options->route, options->scope };
+	int r = pmu_list_parse(session->items, PMC_MAX_EVENTS, events, NULL, error);
+
+	if (r < 0)
+		return r;
+	session->n_items = r;
+	if (options->flags & PMC_OPEN_KERNEL)
+		pmu_items_default_rings(session->items, session->n_items, PMU_EVENT_RINGS);
+	session->connection.timeout_ms = options->timeout_ms;
+	session->cpu = choose_cpu(options);
+	wish.pinned = session->cpu >= 0;
+	/* Only the kernel multiplexes. */
+	if (options->flags & PMC_OPEN_MULTIPLEX && !wish.scope && !wish.route)
+		wish.scope = PMC_SCOPE_THREAD;
+
+	r = routes_try(&wish, try_route, &attempt, error);
+	if (r < 0)
+		return r;
+	if (session->route != PMC_ROUTE_MSR)
+		connection_close(&session->connection);
+	write_caveats(session);
+	prepare_topdown(session);
+	pmc_begin(session, (struct pmc_region *)&session->origin);
+	if (options->flags & PMC_OPEN_KEEP_AFFINITY)
+		session_unpin(session);
+	return 0;
+}
+
+int session_open(struct pmc_session **out, const char *events, const struct pmc_options *options,
+		 struct error *error)
+{
+	struct pmc_session *session = session_new();
+	int r;
+
+	if (!session)
+		return error_set(error, -ENOMEM,
+				 "cannot map a session's memory: %m; check the limits");
+	r = start(session, events, options, error);
+	if (r < 0)
+		session_free(session);
+	else
+		*out = session;
+	return r;
+}
+
+static int copy_options(struct pmc_options *ours, const struct pmc_options *theirs,
+			struct error *error)
+{
+	if (theirs->size < FIRST_SIZE(struct pmc_options, timeout_ms) || theirs->size > 4096)
+		return error_set(error, -EINVAL,
+				 "the options' size is wrong; set .size = sizeof options");
+	for (size_t i = sizeof(*ours); i < theirs->size; i++)
+		if (((const char *)theirs)[i])
+			return error_set(error, -EINVAL,
+					 "an option is newer than this libpmcclient; upgrade it");
+	memcpy(ours, theirs, MIN(theirs->size, sizeof(*ours)));
+
+	if (ours->flags & ~KNOWN_FLAGS || ours->route > PMC_ROUTE_BROKER ||
+	    ours->scope > PMC_SCOPE_THREAD)
+		return error_set(
+			error, -EINVAL,
+			"the options have an unknown flag, route or scope; see pmcclient.h");
+	if (!(ours->flags & PMC_OPEN_CPU) && (ours->cpu || ours->flags & PMC_OPEN_KEEP_AFFINITY))
+		return error_set(
+			error, -EINVAL,
+			"options.cpu means nothing by itself; add PMC_OPEN_CPU to the flags");
+	if (ours->cpu >= MAX_CPUS)
+		return error_set(error, -ENXIO, "CPU %u does not exist; see `lscpu`", ours->cpu);
+	return 0;
+}
+
+int pmc_open(struct pmc_session **out, const char *events, const struct pmc_options *options)
+{
+	struct pmc_options ours = { 0 };
+	struct route_wish wish;
+	struct error error;
+	int r;
+
+	if (!out || !events)
+		return api_fail(
+			-EINVAL,
+			"pmc_open() was given NULL; pass a session pointer and an event list");
+	r = options ? copy_options(&ours, options, &error) : 0;
+	wish.route = ours.route;
+	if (r == 0)
+		r = route_wish_from_environment(&wish, &error);
+	ours.route = wish.route;
+	if (r == 0)
+		r = session_open(out, events, &ours, &error);
+	return api_result(r, &error);
+}
+
+int session_check_owner(const struct pmc_session *session, struct error *error)
+{
+	if (session_is_ours(session))
+		return 0;
+	return error_set(error, -EPERM,
+			 "the session belongs to another thread or process; open one here");
+}
+
+int pmc_verify(struct pmc_session *session)
+{
+	struct error error;
+	int r = session_check_owner(session, &error);
+
+	return api_result(r < 0 ? r : session->operations->verify(session, false, &error), &error);
+}
+
+int pmc_close(struct pmc_session *session)
+{
+	struct error error;
+	int r = 0;
+
+	if (!session)
+		return 0;
+	if (*session->owner != 0)
+		r = session->operations->verify(session, true, &error);
+	session_free(session);
+	return api_result(r, &error);
+}
+
+int pmc_describe(const struct pmc_session *session, struct pmc_session_info *info)
+{
+	const struct pmc_session_info ours = {
+		.route = session->route,
+		.scope = session->route == PMC_ROUTE_MSR ? PMC_SCOPE_CPU : PMC_SCOPE_THREAD,
+		.flags = session->flags,
+		.cpu = session->cpu,
+		.n_events = session->n_items,
+		.route_name = route_name(session->route),
+		.core = pmu_core_name(session->views[session->current_view].core),
+		.caveats = session->caveats,
+	};
+
+	return api_copy_out(info, &ours, sizeof(ours),
+			    FIRST_SIZE(struct pmc_session_info, caveats));
+}
+
+int pmc_describe_event(const struct pmc_session *session, unsigned item,
+		       struct pmc_event_info *info)
+{
+	const struct pmu_selection *selection = &session->views[session->current_view].selection;
+	struct pmc_event_info ours = { .rdpmc_index = PMC_NO_RDPMC_INDEX };
+	int event;
+
+	if (item >= session->n_items)
+		return api_fail(-EINVAL,
+				"the session has no such item; count from 0 to n_events - 1");
+	event = selection->item_event[item];
+	ours.name = session->items[item].text;
+	ours.available = event != PMU_ABSENT;
+	if (ours.available)
+		ours.config = selection->events[event].config;
+	if (ours.available && session->route == PMC_ROUTE_MSR) {
+		const struct wire_counter *counter = tenancy_counter(&session->msr.tenancy, event);
+
+		ours.rdpmc_index = counter_rdpmc_index(counter->number);
+		ours.width = counter->width;
+	}
+	return api_copy_out(info, &ours, sizeof(ours), FIRST_SIZE(struct pmc_event_info, width));
+}
