@@ -28,7 +28,9 @@ add_project_arguments(
 )
 
 subdir('lib')
+subdir('client')
 if build_programs
+  subdir('daemon')
   subdir('tools')
   subdir('tests')
 endif

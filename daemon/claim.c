@@ -1,0 +1,314 @@
+#include "claim.h"
+
+#include <string.h>
+
+#include "pmu/text.h"
+
+#define FIXED_RINGS (FIXED_OS | FIXED_USR)
+#define SLOTS_AND_METRICS (BIT(COUNTER_SLOTS) | BIT(COUNTER_METRICS))
+#define AMD_GUEST_AND_HOST BITS(41, 40)
+
+static int explain_failure(const struct claim *claim, const char *action, int code,
+			   struct error *error)
+{
+	if (machine_check_online(claim->cpu, error) < 0)
+		return -ENXIO;
+	return error_set(error, -EIO, "pmcd cannot %s for CPU %u: %s; see `pmcctl doctor`", action,
+			 claim->cpu, strerror(-code));
+}
+
+static int apply(const struct claim *claim, uint32_t msr, uint64_t mask, uint64_t value)
+{
+	uint64_t now = 0;
+	int r = mask == UINT64_MAX ? 0 : machine_msr_read(claim->msr, msr, &now);
+
+	if (r < 0 || (mask != UINT64_MAX && (now & mask) == value))
+		return r;
+	return machine_msr_write(claim->msr, msr, (now & ~mask) | value);
+}
+
+struct usage {
+	uint64_t enabled; /* by COUNTER_ number */
+	uint64_t by_perf; /* those with the interrupt bit, which perf always sets */
+	uint64_t like_watchdog;
+};
+
+/* Linux's own test: a select that is left over with its enable bit clear is free. */
+static int read_usage(const struct claim *claim, struct usage *usage)
+{
+	const struct pmu_core *core = &claim->hardware.core;
+	uint64_t cycles = core->style == PMU_STYLE_AMD ? EVTSEL(0x76, 0) : EVTSEL(0x3c, 0);
+	uint64_t usable = pmu_core_usable(core), value = 0;
+	int r = 0;
+
+	*usage = (struct usage){ 0 };
+	FOR_EACH_BIT(counter, usable & COUNTERS_GP) {
+		r = machine_msr_read(claim->msr, pmu_control_msr(core, counter), &value);
+		if (r < 0)
+			return r;
+		usage->enabled |= value & EVTSEL_EN ? BIT(counter) : 0;
+		usage->by_perf |= value & EVTSEL_INT ? BIT(counter) : 0;
+		usage->like_watchdog |= (value & BITS(15, 0)) == cycles ? BIT(counter) : 0;
+	}
+	if (usable & COUNTERS_FIXED)
+		r = machine_msr_read(claim->msr, MSR_FIXED_CTR_CTRL, &value);
+	FOR_EACH_BIT(counter, usable & COUNTERS_FIXED) {
+		uint64_t nibble = FIELD_GET(FIXED_NIBBLE(counter - COUNTER_FIXED(0)), value);
+
+		usage->enabled |= nibble & FIXED_RINGS ? BIT(counter) : 0;
+		usage->by_perf |= nibble & FIXED_INT ? BIT(counter) : 0;
+	}
+	usage->like_watchdog =
+		(usage->like_watchdog | BIT(COUNTER_CYCLES)) & usage->by_perf & usage->enabled;
+	return r;
+}
+
+static int check_free(const struct claim *claim, bool excuse_watchdog, uint64_t excused,
+		      struct error *error)
+{
+	char names[256] = "", name[COUNTER_NAME_SIZE];
+	struct usage usage;
+	uint64_t foreign;
+	int r = read_usage(claim, &usage);
+
+	if (r < 0)
+		return explain_failure(claim, "read the control registers", r, error);
+	if (excuse_watchdog && usage.like_watchdog)
+		excused |= usage.like_watchdog & BIT(COUNTER_CYCLES)
+				   ? BIT(COUNTER_CYCLES)
+				   : BIT(next_bit(usage.like_watchdog, 0));
+	foreign = usage.enabled & ~excused;
+	if (!foreign)
+		return 0;
+	FOR_EACH_BIT(counter, foreign)
+		text_append(names, sizeof(names), "%s%s", names[0] ? ", " : "",
+			    pmu_counter_name(counter, name));
+	return error_set(error, -EBUSY,
+			 "CPU %u is busy: %s is counting on %s; stop it, or choose another CPU",
+			 claim->cpu,
+			 foreign & usage.by_perf ? "perf or another user of perf events"
+						 : "an MSR tool such as LIKWID or PCM",
+			 names);
+}
+
+static bool watchdog_runs(const struct claim *claim)
+{
+	return claim->watchdog.on && claim->watchdog.covers_cpu;
+}
+
+int claim_check(struct claim *claim, bool may_pause_watchdog, struct error *error)
+{
+	int r = machine_msr_open(claim->cpu, error);
+
+	if (r < 0)
+		return r;
+	claim->msr = r;
+	r = undo_retry_cpu(claim->cpu, error);
+	if (r < 0)
+		return r;
+	r = machine_watchdog_get(claim->cpu, &claim->watchdog);
+	if (r < 0)
+		return explain_failure(claim, "read the watchdog's settings", r, error);
+	if (watchdog_runs(claim) && !may_pause_watchdog)
+		return error_set(error, -EACCES,
+				 "the NMI watchdog has a counter of CPU %u, and pmcd.conf forbids "
+				 "pausing it; "
+				 "use the broker route, or have root take the CPU out of "
+				 "kernel.watchdog_cpumask",
+				 claim->cpu);
+	return check_free(claim, watchdog_runs(claim), 0, error);
+}
+
+static int save(struct claim *claim, struct error *error)
+{
+	int r;
+
+	claim->recorded = true;
+	r = undo_store_save(claim->cpu, &claim->undo);
+	return r < 0 ? explain_failure(claim, "write the undo record", r, error) : 0;
+}
+
+/*
+ * Having opened the guard, the kernel has written its mask of all the counters that it knows, and
+ * it will again at any time. A counter outside that mask would stop without a sign.
+ */
+static int keep_to_known_counters(struct claim *claim, struct error *error)
+{
+	uint32_t msr = pmu_global_control_msr(&claim->hardware.core);
+	struct pmu_plan *plan = &claim->plan;
+	char name[COUNTER_NAME_SIZE];
+	uint64_t known = UINT64_MAX;
+	int r = msr ? machine_msr_read(claim->msr, msr, &known) : 0;
+
+	if (r < 0)
+		return explain_failure(claim, "read the global control", r, error);
+	while (plan->used & ~known) {
+		unsigned last = plan->n_counters - 1;
+
+		if (last < plan->n_requested || last == plan->guard)
+			return error_set(error, -ENOSPC,
+					 "this kernel does not know CPU %u's counter %s, and would "
+					 "stop it; upgrade "
+					 "the kernel, or drop events",
+					 claim->cpu,
+					 pmu_counter_name(next_bit(plan->used & ~known, 0), name));
+		plan->used &= ~BIT(plan->counters[last].number);
+		plan->n_counters--;
+	}
+	return 0;
+}
+
+int claim_reserve(struct claim *claim, struct error *error)
+{
+	const struct pmu_counter *guard = &claim->plan.counters[claim->plan.guard];
+	struct perf_event_attr attr =
+		pmu_perf_attr(guard, &claim->hardware.core, claim->hardware.pmu_type);
+	int r;
+
+	claim->undo.has_watchdog = true;
+	claim->undo.watchdog_removed = watchdog_runs(claim);
+	r = save(claim, error);
+	if (r < 0)
+		return r;
+	if (watchdog_runs(claim)) {
+		r = machine_watchdog_change(claim->cpu, WATCHDOG_REMOVE);
+		if (r < 0)
+			return explain_failure(claim, "pause the watchdog", r, error);
+		r = check_free(claim, false, 0, error);
+	}
+	if (r == 0)
+		r = machine_guard_open(&claim->guard, claim->cpu, &attr,
+				       counter_rdpmc_index(guard->number), error);
+	return r < 0 ? r : keep_to_known_counters(claim, error);
+}
+
+static uint64_t guard_counters(const struct claim *claim)
+{
+	const struct pmu_counter *guard = &claim->plan.counters[claim->plan.guard];
+
+	return (pmu_event_needs_pair(&guard->event, &claim->hardware.core) ? UINT64_C(3) : 1)
+	       << guard->number;
+}
+
+static int record_fields(struct claim *claim, struct error *error)
+{
+	const struct pmu_core *core = &claim->hardware.core;
+	struct pmu_setting settings[PMU_MAX_SETTINGS];
+	unsigned n = pmu_plan_settings(&claim->plan, core, settings);
+	struct undo_record record = claim->undo;
+
+	for (unsigned i = 0; i < n; i++) {
+		uint64_t before;
+		int r = machine_msr_read(claim->msr, settings[i].msr, &before);
+
+		if (r < 0)
+			return explain_failure(claim, "save a register", r, error);
+		record.fields[record.n_fields++] =
+			(struct undo_field){ settings[i], before & settings[i].mask };
+	}
+	record.has_metrics = claim->plan.used & BIT(COUNTER_METRICS);
+	record.status_bits = claim->plan.used & ~guard_counters(claim);
+	record.status_msr = record.status_bits ? pmu_status_clear_msr(core) : 0;
+	claim->undo = record;
+	return save(claim, error);
+}
+
+int claim_program(struct claim *claim, struct error *error)
+{
+	struct pmu_write writes[PMU_MAX_WRITES];
+	unsigned n = pmu_plan_writes(&claim->plan, &claim->hardware.core, writes);
+	/* The guard keeps perf out, but an MSR tool may have come while the scrub ran. */
+	int r = check_free(claim, false, guard_counters(claim), error);
+
+	if (r == 0)
+		r = record_fields(claim, error);
+	for (unsigned i = 0; r == 0 && i < n; i++) {
+		r = apply(claim, writes[i].msr, writes[i].mask, writes[i].value);
+		if (r < 0)
+			return explain_failure(claim, writes[i].purpose, r, error);
+	}
+	if (r < 0)
+		return r;
+
+	r = claim_verify(claim);
+	if (r == -ESTALE)
+		return error_set(error, -ENODEV,
+				 "CPU %u's registers do not keep what pmcd writes: a hypervisor or "
+				 "another tool "
+				 "is in the way; use the broker route",
+				 claim->cpu);
+	return r < 0 ? explain_failure(claim, "read the registers back", r, error) : 0;
+}
+
+void claim_release(struct claim *claim)
+{
+	int registers = claim->recorded ? undo_registers(&claim->undo, claim->msr) : 0;
+
+	machine_guard_close(claim->guard);
+	claim->guard = NULL;
+	if (claim->recorded) {
+		int watchdog = undo_watchdog(&claim->undo, claim->cpu);
+
+		undo_finish(claim->cpu, registers < 0 ? registers : watchdog);
+	}
+	if (claim->msr >= 0)
+		machine_msr_close(claim->msr);
+	claim->msr = -1;
+	claim->recorded = false;
+}
+
+static int expect(const struct claim *claim, uint32_t msr, uint64_t mask, uint64_t value)
+{
+	uint64_t now;
+	int r = machine_msr_read(claim->msr, msr, &now);
+
+	return r < 0 ? r : (now & mask) == value ? 0 : -ESTALE;
+}
+
+int claim_verify(const struct claim *claim)
+{
+	const struct pmu_core *core = &claim->hardware.core;
+	const struct pmu_counter *guard = &claim->plan.counters[claim->plan.guard];
+	struct pmu_setting setting = pmu_counter_setting(guard, core);
+	uint64_t kernels_bits = counter_is_gp(guard->number) ? EVTSEL_INT | AMD_GUEST_AND_HOST
+							     : FIELD_PUT(setting.mask, FIXED_INT);
+	int r = expect(claim, setting.msr, setting.mask & ~kernels_bits, setting.value);
+
+	for (unsigned i = 0; r == 0 && i < claim->undo.n_fields; i++) {
+		setting = claim->undo.fields[i].ours;
+		r = expect(claim, setting.msr, setting.mask, setting.value);
+	}
+	if (r == 0 && pmu_global_control_msr(core))
+		r = expect(claim, pmu_global_control_msr(core), claim->plan.used, claim->plan.used);
+	return r;
+}
+
+int claim_read_counter(const struct claim *claim, unsigned number, uint64_t *value)
+{
+	return machine_msr_read(claim->msr, pmu_counter_msr(&claim->hardware.core, number), value);
+}
+
+int claim_stop_slots(const struct claim *claim)
+{
+	int r = apply(claim, MSR_GLOBAL_CTRL, SLOTS_AND_METRICS, 0);
+
+	/* The nibble too: the kernel may set the global bits again at any moment. */
+	return r < 0 ? r : apply(claim, MSR_FIXED_CTR_CTRL, FIXED_NIBBLE(3), 0);
+}
+
+int claim_restart_slots(const struct claim *claim)
+{
+	int r = apply(claim, pmu_counter_msr(&claim->hardware.core, COUNTER_SLOTS), UINT64_MAX, 0);
+
+	if (r == 0)
+		r = apply(claim, MSR_PERF_METRICS, UINT64_MAX, 0);
+	if (r == 0)
+		r = apply(claim, MSR_GLOBAL_CTRL, SLOTS_AND_METRICS, SLOTS_AND_METRICS);
+	for (unsigned i = 0; r == 0 && i < claim->undo.n_fields; i++) {
+		const struct pmu_setting *ours = &claim->undo.fields[i].ours;
+
+		if (ours->mask == FIXED_NIBBLE(3))
+			r = apply(claim, ours->msr, ours->mask, ours->value);
+	}
+	return r;
+}

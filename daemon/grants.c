@@ -1,0 +1,309 @@
+/* The requests that hand something out: a lease, a ticket, or the broker's perf events. */
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#include "pmu/text.h"
+#include "policy.h"
+#include "requests.h"
+#include "sys/files.h"
+
+#define RDPMC_BY_TICKET 1
+#define RDPMC_FOR_ALL 2
+#define LOG_LINE_SIZE 1024
+
+static int admit(struct exchange *exchange, uint32_t route, struct machine_cpu *hardware)
+{
+	const struct wire_request *request = exchange->request;
+	struct client *client = exchange->client;
+	int r = user_charge_open(client->user, client->config, &exchange->error);
+
+	if (r == 0)
+		r = policy_check_route(client->config, route, &exchange->error);
+	if (r == 0)
+		r = machine_describe(request->cpu, hardware, &exchange->error);
+	if (r == 0)
+		r = policy_check_events(client->config, &client->peer, &hardware->core,
+					request->events, request->n_events, &exchange->error);
+	if (r == 0 && route == ROUTE_MSR && hardware->core.style == PMU_STYLE_KERNEL)
+		return error_set(&exchange->error, -ENODEV,
+				 "only x86 has the msr route; use perf or broker");
+	return r;
+}
+
+static void log_grant(const struct client *client, int cpu, const char *what,
+		      const struct pmu_event *events, unsigned n_events)
+{
+	char line[LOG_LINE_SIZE], text[PMU_EVENT_TEXT_SIZE];
+
+	snprintf(line, sizeof(line), "%s", what);
+	if (cpu >= 0)
+		text_append(line, sizeof(line), " of CPU %d", cpu);
+	for (unsigned i = 0; i < n_events; i++)
+		text_append(line, sizeof(line), "%s%s", i ? "," : " for ",
+			    pmu_event_format(&events[i], text));
+	log_for_client(client, "granted", cpu, line);
+}
+
+static int add_fd(struct wire_fds *fds, int fd)
+{
+	if (fd >= 0)
+		fds->fd[fds->n++] = fd;
+	return fd < 0 ? fd : 0;
+}
+
+static uint32_t rdpmc_flags(const struct config *config)
+{
+	int mode = config->rdpmc_for_all ? RDPMC_FOR_ALL : machine_rdpmc_get();
+
+	if (machine_is_simulated())
+		return 0;
+	return mode == RDPMC_FOR_ALL     ? WIRE_RDPMC_FOR_ALL
+	       : mode == RDPMC_BY_TICKET ? WIRE_RDPMC
+					 : 0;
+}
+
+/* Adds the ticket and, for a lease, the switch event. The simulator has neither to give. */
+static int open_thread_events(struct exchange *exchange, const struct machine_cpu *hardware,
+			      struct wire_fds *fds)
+{
+	CLEANUP(peer_thread_close) struct peer_thread thread = { .directory = -1 };
+	const struct peer *peer = &exchange->client->peer;
+	struct error *error = &exchange->error;
+	int r = peer_thread_find(&thread, peer, (pid_t)exchange->request->thread, error);
+
+	if (r == 0 && !machine_is_simulated()) {
+		r = add_fd(fds, machine_ticket_open(thread.id, hardware, error));
+		if (r == 0 && exchange->request->header.type == WIRE_LEASE)
+			r = add_fd(fds, machine_switch_open(thread.id, error));
+	}
+	return r < 0 ? r : peer_thread_check(&thread, peer, error);
+}
+
+static void answer_lease(struct hold *hold, int result, const struct error *error)
+{
+	struct wire_reply reply = { .header = wire_header(WIRE_LEASE,
+							  hold->created ? 0 : WIRE_ATTACHED) };
+	const struct pmu_plan *plan = &hold->lease->claim.plan;
+	struct wire_fds fds = { 1, { hold->lease->status.fd } };
+	struct client *client = hold->client;
+	int cpu = (int)hold->lease->claim.cpu;
+	struct pmu_event events[WIRE_MAX_EVENTS];
+
+	if (result < 0) {
+		log_for_client(client, "refused", cpu, error->text);
+		client_refuse(client, WIRE_LEASE, result, error);
+		return;
+	}
+	for (unsigned i = 0; i < plan->n_requested; i++)
+		events[i] = plan->counters[i].event;
+	log_grant(client, cpu, hold->created ? "a lease" : "a share in the lease", events,
+		  plan->n_requested);
+
+	reply_with_lease(&reply, hold->lease, &client->peer);
+	reply.header.flags |= rdpmc_flags(client->config);
+	memcpy(reply.lease.event_counter, hold->event_counter, sizeof(hold->event_counter));
+	for (unsigned i = 0; i < hold->fds.n; i++)
+		add_fd(&fds, hold->fds.fd[i]);
+	client_reply(client, &reply, &fds);
+	wire_fds_close(&hold->fds);
+}
+
+static int explain_busy(struct exchange *exchange, const struct lease *lease)
+{
+	unsigned cpu = lease->claim.cpu;
+	char until[48] = "";
+
+	if (lease->standing && lease->expires)
+		snprintf(until, sizeof(until), " for another %lld s",
+			 (long long)(lease->expires - time(NULL)));
+	else if (!lease->standing)
+		snprintf(until, sizeof(until), " (pid %d)", lease->holder.pid);
+	if (lease->holder.uid != exchange->client->peer.uid)
+		return error_set(&exchange->error, -EBUSY,
+				 "CPU %u is busy: uid %u holds its lease%s; choose another CPU, or "
+				 "wait for it",
+				 cpu, lease->holder.uid, until);
+	return error_set(&exchange->error, -EBUSY,
+			 "CPU %u is busy: you hold its lease%s%s; choose another CPU, or run "
+			 "`pmcctl release "
+			 "--cpu %u`",
+			 cpu, until,
+			 exchange->request->header.flags & WIRE_REPLACE ? "" : " with other events",
+			 cpu);
+}
+
+/* With no events named, a session gets those that the lease was taken for. */
+static bool reads_slots(const struct lease *lease, const uint8_t *event_counter, unsigned n_events)
+{
+	const struct pmu_plan *plan = &lease->claim.plan;
+
+	for (unsigned i = 0; i < (n_events ? n_events : plan->n_requested); i++)
+		if (plan->counters[n_events ? event_counter[i] : i].number == COUNTER_SLOTS)
+			return true;
+	return false;
+}
+
+/* Gives the client a hold, with the descriptors that were opened for it. */
+static int grant(struct exchange *exchange, struct lease *lease, bool created)
+{
+	const struct wire_request *request = exchange->request;
+	const uint8_t *event_counter = exchange->reply.lease.event_counter;
+	struct hold *hold = lease_hold_of(lease, exchange->client);
+
+	if (!hold)
+		hold = hold_new(lease, exchange->client, &exchange->client->holds);
+	if (!hold) {
+		if (created)
+			lease_end(lease, WIRE_END_FAILED);
+		return error_no_memory(&exchange->error);
+	}
+	hold->created |= created;
+	hold->observer = request->header.flags & WIRE_OBSERVE && !hold->created;
+	hold->reads_slots = request->thread && reads_slots(lease, event_counter, request->n_events);
+	memcpy(hold->event_counter, event_counter, sizeof(hold->event_counter));
+	hold->fds = exchange->fds;
+	exchange->fds.n = 0;
+
+	if (lease->state == LEASE_SCRUBBING) {
+		hold->answer = answer_lease;
+		return REQUEST_DEFERRED;
+	}
+	answer_lease(hold, 0, NULL);
+	return REQUEST_ANSWERED;
+}
+
+static int attach(struct exchange *exchange, struct lease *lease,
+		  const struct machine_cpu *hardware)
+{
+	const struct wire_request *request = exchange->request;
+	const struct pmu_plan *plan = &lease->claim.plan;
+	int r = 0;
+
+	if (lease->holder.uid != exchange->client->peer.uid ||
+	    !pmu_counters_find(plan->counters, plan->n_counters, &hardware->core, request->events,
+			       request->n_events, exchange->reply.lease.event_counter))
+		return explain_busy(exchange, lease);
+	if (request->header.flags & WIRE_CHECK_ONLY) {
+		reply_with_lease(&exchange->reply, lease, &exchange->client->peer);
+		return 0;
+	}
+	if (request->thread)
+		r = open_thread_events(exchange, hardware, &exchange->fds);
+	/* The newcomer starts from fresh counts, and never joins a lease that is already lost. */
+	if (r == 0)
+		r = lease_update(lease, &exchange->error);
+	return r < 0 ? r : grant(exchange, lease, false);
+}
+
+static int create(struct exchange *exchange, const struct machine_cpu *hardware)
+{
+	const struct wire_request *request = exchange->request;
+	struct client *client = exchange->client;
+	const struct lease_order order = { client->config, &client->peer, client->user, hardware,
+					   request };
+	CLEANUP(lease_discardp) struct lease *prepared = NULL;
+	struct lease *lease;
+	int r = lease_prepare(&prepared, &order, &exchange->error);
+
+	if (r < 0)
+		return r;
+	for (unsigned i = 0; i < request->n_events; i++)
+		exchange->reply.lease.event_counter[i] = i;
+	if (request->header.flags & WIRE_CHECK_ONLY) {
+		reply_with_lease(&exchange->reply, prepared, &client->peer);
+		return 0;
+	}
+	if (request->thread)
+		r = open_thread_events(exchange, hardware, &exchange->fds);
+	if (r < 0)
+		return r;
+	lease = TAKE_PTR(prepared);
+	r = lease_start(lease, client->config, &exchange->error);
+	return r < 0 ? r : grant(exchange, lease, true);
+}
+
+int handle_lease(struct exchange *exchange)
+{
+	const struct wire_request *request = exchange->request;
+	struct lease *lease = lease_on(request->cpu);
+	struct client *client = exchange->client;
+	struct machine_cpu hardware;
+	int r = admit(exchange, ROUTE_MSR, &hardware);
+
+	if (r == 0)
+		r = policy_check_cpu(client->config, &client->peer, request->cpu, &exchange->error);
+	if (r < 0)
+		return r;
+	if (lease && !(request->header.flags & WIRE_REPLACE))
+		return attach(exchange, lease, &hardware);
+	if (lease && !(lease->standing && lease->holder.uid == client->peer.uid))
+		return explain_busy(exchange, lease);
+	return request->n_events ? create(exchange, &hardware) : explain_no_lease(exchange);
+}
+
+int handle_ticket(struct exchange *exchange)
+{
+	struct client *client = exchange->client;
+	const struct lease *lease = lease_on(exchange->request->cpu);
+	struct machine_cpu hardware;
+	int r = admit(exchange, ROUTE_MSR, &hardware);
+
+	if (r == 0 && (!lease || lease->holder.uid != client->peer.uid))
+		return error_set(
+			&exchange->error, -EACCES,
+			"rdpmc is for the holder of CPU %u's lease; take it with `pmcctl program`",
+			exchange->request->cpu);
+	if (r == 0)
+		r = open_thread_events(exchange, &hardware, &exchange->fds);
+	if (r < 0)
+		return r;
+	exchange->reply.header.flags |= rdpmc_flags(client->config);
+	log_grant(client, (int)exchange->request->cpu, "rdpmc, under the lease", NULL, 0);
+	return 0;
+}
+
+int handle_group(struct exchange *exchange)
+{
+	CLEANUP(peer_thread_close) struct peer_thread thread = { .directory = -1 };
+	const struct wire_request *request = exchange->request;
+	struct client *client = exchange->client;
+	struct error *error = &exchange->error;
+	struct perf_group_request wanted = { .events = request->events,
+					     .n_events = request->n_events };
+	struct machine_cpu hardware;
+	struct perf_group group;
+	int r = admit(exchange, ROUTE_BROKER, &hardware);
+
+	if (r == 0)
+		r = peer_thread_find(&thread, &client->peer, (pid_t)request->thread, error);
+	if (r == 0)
+		r = policy_check_thread_cpus(client->config, thread.id, error);
+	/* The check that counts comes afterwards; this one spares opening events in vain. */
+	if (r == 0)
+		r = peer_thread_check(&thread, &client->peer, error);
+	if (r < 0)
+		return r;
+
+	wanted.core = &hardware.core;
+	wanted.pmu_type = hardware.pmu_type;
+	wanted.thread = thread.id;
+	wanted.flags = (request->header.flags & WIRE_FOLLOW ? PERF_GROUP_FOLLOW : 0) |
+		       (request->header.flags & WIRE_FLEXIBLE ? PERF_GROUP_FLEXIBLE : 0) |
+		       (policy_allows_kernel_mode(client->config, &client->peer)
+				? PERF_GROUP_MAY_INCLUDE_KERNEL
+				: 0);
+	r = machine_group_open(&group, &wanted, error);
+	if (r < 0)
+		return r;
+	for (unsigned i = 0; i < group.n_events; i++)
+		add_fd(&exchange->fds, group.fd[i]);
+	r = peer_thread_check(&thread, &client->peer, error);
+	if (r < 0)
+		return r;
+
+	exchange->reply.group.leader = group.leader;
+	exchange->reply.header.flags |= group.includes_kernel ? WIRE_INCLUDES_KERNEL : 0;
+	log_grant(client, -1, "perf events on its own thread", request->events, request->n_events);
+	return 0;
+}

@@ -1,0 +1,224 @@
+/* pmcd: options, start-up, reload and shutdown. */
+#include <getopt.h>
+#include <libgen.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <systemd/sd-daemon.h>
+
+#include "log.h"
+#include "server.h"
+#include "sys/files.h"
+
+#define EXIT_BAD_INPUT 2
+
+struct options {
+	enum {
+		SERVE,
+		CHECK_CONFIG,
+		RESTORE,
+		DONE
+	} action;
+	const char *config_path; /* NULL for the default, which need not exist */
+	const char *socket_path;
+};
+
+static const char help[] =
+	"Usage: pmcd [OPTION...]\n\n"
+	"Leases CPUs' performance counters to members of the group 'pmc'.\n"
+	"Start it with `systemctl start " PMCD_UNIT "`.\n\n"
+	"  --config FILE          read FILE, not " PMCD_CONFIG "\n"
+	"  --check-config [FILE]  check the configuration, and exit\n"
+	"  --restore              undo what a killed pmcd left behind, and exit\n"
+	"  --socket PATH          listen there, not on " WIRE_SOCKET "\n"
+	"  --version, --help\n";
+
+static struct config config;
+
+static int parse_options(struct options *options, int argc, char **argv, struct error *error)
+{
+	static const struct option known[] = {
+		{ "config", required_argument, NULL, 'c' },
+		{ "check-config", optional_argument, NULL, 'k' },
+		{ "restore", no_argument, NULL, 'r' },
+		{ "socket", required_argument, NULL, 's' },
+		{ "version", no_argument, NULL, 'V' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+
+	for (int found; (found = getopt_long(argc, argv, ":c:h", known, NULL)) != -1;) {
+		switch (found) {
+		case 'c':
+			options->config_path = optarg;
+			break;
+		case 'k':
+			options->action = CHECK_CONFIG;
+			options->config_path = optarg ? optarg : options->config_path;
+			break;
+		case 'r':
+			options->action = RESTORE;
+			break;
+		case 's':
+			options->socket_path = optarg;
+			break;
+		case 'V':
+		case 'h':
+			fputs(found == 'h' ? help : "pmcd " PMCD_VERSION "\n", stdout);
+			options->action = DONE;
+			return 0;
+		default:
+			return error_set(error, -EINVAL, "option '%s' %s; see `pmcd --help`",
+					 argv[optind - 1],
+					 found == ':' ? "needs a value" : "is unknown");
+		}
+	}
+	if (options->action == CHECK_CONFIG && optind == argc - 1)
+		options->config_path = argv[optind++];
+	if (optind < argc)
+		return error_set(error, -EINVAL, "'%s' is not expected; see `pmcd --help`",
+				 argv[optind]);
+	return 0;
+}
+
+/* The simulator keeps away from the real daemon's files. */
+static int load_config(const struct options *options, struct error *error)
+{
+	if (options->config_path)
+		return config_load(&config, options->config_path, error);
+	if (!machine_is_simulated() && (access(PMCD_CONFIG, F_OK) == 0 || errno != ENOENT))
+		return config_load(&config, PMCD_CONFIG, error);
+	config_set_defaults(&config);
+	return 0;
+}
+
+static int take_over(const struct options *options, struct error *error)
+{
+	CLEANUP(freep) char *path = NULL;
+	int r;
+
+	if (machine_is_simulated() && !options->socket_path)
+		return error_set(error, -EINVAL,
+				 "the simulator needs a socket of its own; give --socket PATH");
+	path = strdup(machine_is_simulated() ? options->socket_path : WIRE_SOCKET);
+	r = path ? machine_start(error) : error_no_memory(error);
+	return r < 0 ? r : undo_store_open(dirname(path), error);
+}
+
+static int on_reload(sd_event_source *source, const struct signalfd_siginfo *signal, void *options)
+{
+	struct error error;
+
+	(void)source, (void)signal;
+	sd_notify(false, "RELOADING=1");
+	if (load_config(options, &error) < 0)
+		log_message(LOG_ERR, "%s; the old configuration stays", error.text);
+	else
+		log_message(LOG_NOTICE, "reloaded the configuration; it applies to new requests");
+	sd_notify(false, "READY=1");
+	return 0;
+}
+
+static int make_loop(sd_event **loop, struct options *options, struct error *error)
+{
+	sigset_t handled;
+	int r;
+
+	sigemptyset(&handled);
+	sigaddset(&handled, SIGTERM);
+	sigaddset(&handled, SIGINT);
+	sigaddset(&handled, SIGHUP);
+	sigprocmask(SIG_BLOCK, &handled, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+
+	r = sd_event_default(loop);
+	if (r >= 0)
+		r = sd_event_add_signal(*loop, NULL, SIGTERM, NULL, NULL);
+	if (r >= 0)
+		r = sd_event_add_signal(*loop, NULL, SIGINT, NULL, NULL);
+	if (r >= 0)
+		r = sd_event_add_signal(*loop, NULL, SIGHUP, on_reload, options);
+	if (r >= 0)
+		r = sd_event_set_watchdog(*loop, true);
+	if (r < 0)
+		return error_set(error, -EIO, "cannot start the event loop: %s; check the limits",
+				 strerror(-r));
+	return 0;
+}
+
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static int serve(struct options *options, struct error *error)
+{
+	CLEANUP(sd_event_unrefp) sd_event *loop = NULL;
+	int r = make_loop(&loop, options, error);
+
+	if (r == 0)
+		r = take_over(options, error);
+	if (r < 0)
+		return r;
+	/* Before the configuration: a mistake in that must not leave a crash's registers behind. */
+	if (undo_recover(error) < 0)
+		log_message(LOG_WARNING, "not everything could be restored; pmcd will keep trying");
+	raise_descriptor_limit();
+
+	r = load_config(options, error);
+	if (r == 0)
+		r = server_start(loop, options->socket_path ? options->socket_path : WIRE_SOCKET,
+				 &config, error);
+	if (r == 0)
+		r = machine_drop_privileges(config.routes & ROUTE_MSR || undo_outstanding(), error);
+	if (r == 0) {
+		leases_start(loop);
+		sd_notify(false, "READY=1");
+		r = sd_event_loop(loop);
+		if (r < 0)
+			error_format(error, "the event loop failed: %s; restart pmcd",
+				     strerror(-r));
+		sd_notify(false, "STOPPING=1");
+		leases_stop();
+	}
+	server_stop();
+	return r;
+}
+
+static int run(int argc, char **argv, struct error *error)
+{
+	struct options options = { SERVE };
+	int r = parse_options(&options, argc, argv, error);
+
+	if (r < 0 || options.action == DONE)
+		return r;
+	if (options.action == SERVE)
+		return serve(&options, error);
+	if (options.action == RESTORE) {
+		r = take_over(&options, error);
+		return r < 0 ? r : undo_recover(error);
+	}
+	r = load_config(&options, error);
+	if (r == 0)
+		puts("The configuration is valid.");
+	return r;
+}
+
+int main(int argc, char **argv)
+{
+	struct error error;
+	int r = run(argc, argv, &error);
+
+	undo_store_close();
+	if (r >= 0)
+		return EXIT_SUCCESS;
+	log_message(LOG_ERR, "%s", error.text);
+	return r == -EINVAL ? EXIT_BAD_INPUT : EXIT_FAILURE;
+}

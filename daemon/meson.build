@@ -1,0 +1,20 @@
+daemon_includes = include_directories('.')
+daemon_deps = [lib_dep, dependency('libsystemd', version: '>= 247'), dependency('inih')]
+
+# Everything but the machine, so that the simulator can supply its own.
+daemon_sources = files(
+  'claim.c', 'config.c', 'grants.c', 'lease.c', 'log.c', 'main.c', 'patrol.c', 'peer.c', 'policy.c',
+  'requests.c', 'server.c', 'status.c', 'tally.c', 'undo-record.c', 'undo-store.c', 'undo.c',
+  'users.c',
+)
+daemon_lib = static_library('pmcd-daemon', daemon_sources, dependencies: daemon_deps)
+daemon_dep = declare_dependency(link_with: daemon_lib, include_directories: daemon_includes,
+                                dependencies: daemon_deps)
+
+pmcd = executable('pmcd',
+  'linux/devices.c', 'linux/events.c', 'linux/settings.c',
+  link_whole: daemon_lib,
+  dependencies: [daemon_deps, dependency('libcap')],
+  install: true,
+  install_dir: get_option('sbindir'),
+)

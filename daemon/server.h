@@ -1,0 +1,24 @@
+/* The socket and its connections: one request at a time from each, and never a wait for any. */
+#pragma once
+
+#include "lease.h"
+
+struct client {
+	LIST_ENTRY(client) link;
+	int socket;
+	sd_event_source *source;
+	struct peer peer;
+	struct user *user;
+	const struct config *config;
+	struct hold_list holds;
+};
+
+/* Listens on the socket that systemd passed, or else makes one at @path. Both outlive the server.
+ */
+int server_start(sd_event *loop, const char *path, const struct config *config,
+		 struct error *error);
+void server_stop(void);
+
+/* Each ends the request. A client that cannot take the reply is dropped, later, by the loop. */
+void client_reply(struct client *client, struct wire_reply *reply, const struct wire_fds *fds);
+void client_refuse(struct client *client, enum wire_type type, int code, const struct error *error);
