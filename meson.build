@@ -32,5 +32,13 @@ subdir('client')
 if build_programs
   subdir('daemon')
   subdir('tools')
+  subdir('systemd')
+  subdir('packaging')
+  subdir('docs/man')
   subdir('tests')
+  if cmocka_dep.found()
+    subdir('docs/examples')
+  endif
+elif get_option('tests').enabled()
+  subdir('tests/cross')
 endif

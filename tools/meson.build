@@ -1,1 +1,2 @@
 subdir('pmcctl')
+subdir('preload')

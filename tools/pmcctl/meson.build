@@ -1,11 +1,11 @@
 json_dep = dependency('json-c')
 
 subdir('vendor')
+subdir('health')
 
 pmcctl = executable('pmcctl',
-  'arguments.c', 'cores.c', 'info.c', 'main.c', 'output.c',
-  vendor_sources,
-  include_directories: include_directories('../../include'),
-  dependencies: [lib_dep, json_dep, dependency('smartcols'), vendor_deps],
+  'arguments.c', 'cores.c', 'encode.c', 'info.c', 'list.c', 'main.c', 'output.c',
+  vendor_sources, health_sources,
+  dependencies: [client_dep, json_dep, dependency('smartcols'), vendor_deps],
   install: true,
 )

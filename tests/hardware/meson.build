@@ -1,0 +1,5 @@
+known_work = executable('known-work', '../lab/known-work.c')
+
+subdir('commands')
+subdir('library')
+subdir('package')

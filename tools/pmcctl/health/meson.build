@@ -1,0 +1,1 @@
+health_sources = files()
