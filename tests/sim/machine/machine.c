@@ -1,0 +1,376 @@
+/* daemon/machine.h on the simulated machine. README.md in the folder above has its settings. */
+#include "machine.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+
+#include "faults.h"
+#include "models.h"
+#include "pmu/text.h"
+#include "state.h"
+#include "sys/files.h"
+#include "sys/host.h"
+
+#define TICK_NS 1000
+
+struct machine_guard {
+	unsigned cpu;
+};
+
+struct machine_scrub {
+	unsigned cpu;
+	int done;
+};
+
+static int hotplug[2], stall_over;
+
+/* The real handle is a descriptor, so this one is too, and a leak shows the same way. */
+static unsigned *cpu_of_handle;
+static int n_handles;
+
+static int explain(int code, struct error *error)
+{
+	return code < 0 ? error_set(error, code, "an injected fault; try again") : code;
+}
+
+static void on_signal(int number)
+{
+	int saved = errno;
+
+	if (number == SIGUSR1)
+		send(hotplug[1], "", 1, MSG_DONTWAIT);
+	else
+		eventfd_write(stall_over, 1);
+	errno = saved;
+}
+
+static const char *setting(const char *name, const char *otherwise)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : otherwise;
+}
+
+int machine_start(struct error *error)
+{
+	const char *count = setting("PMCD_SIM_CPUS", NULL);
+	uint64_t n_cpus = SIM_DEFAULT_CPUS;
+	int file;
+
+	if (count && (!text_to_number(count, &n_cpus) || n_cpus < 1 || n_cpus > MAX_CPUS))
+		return error_set(error, -EINVAL, "PMCD_SIM_CPUS is '%.40s'; use 1 to %u", count,
+				 MAX_CPUS);
+	file = sim_attach(setting("PMCD_SIM_STATE", NULL),
+			  setting("PMCD_SIM_MODEL", SIM_DEFAULT_MODEL), n_cpus, error);
+	if (file < 0)
+		return file;
+	/* A dead daemon's guards went with its descriptors. */
+	if (flock(file, LOCK_EX | LOCK_NB) == 0)
+		for (unsigned cpu = 0; cpu < sim->n_cpus; cpu++)
+			sim_guard_stop(cpu);
+
+	stall_over = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (stall_over < 0 || socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, hotplug) < 0)
+		return error_set(error, -EIO, "cannot start the simulator: %m; check the limits");
+	signal(SIGUSR1, on_signal);
+	signal(SIGUSR2, on_signal);
+	return 0;
+}
+
+bool machine_is_simulated(void)
+{
+	return true;
+}
+
+static struct cpus online_cpus(bool in_cpuset)
+{
+	struct cpus online = { 0 };
+
+	for (unsigned cpu = 0; cpu < sim->n_cpus; cpu++)
+		if (sim->cpus[cpu].online && !(in_cpuset && sim->cpus[cpu].outside_cpuset))
+			cpus_add(&online, cpu);
+	return online;
+}
+
+int machine_check_online(unsigned cpu, struct error *error)
+{
+	struct cpus online;
+
+	if (cpu < sim->n_cpus && sim->cpus[cpu].online)
+		return 0;
+	online = online_cpus(false);
+	return cpu_explain_missing(cpu, cpu < sim->n_cpus, &online, error);
+}
+
+int machine_describe(unsigned cpu, struct machine_cpu *out, struct error *error)
+{
+	int r = explain(sim_operation("describe"), error) ?: machine_check_online(cpu, error);
+
+	if (r < 0)
+		return r;
+	if (sim_core(cpu)->style == PMU_STYLE_NONE)
+		return error_set(
+			error, -ENODEV,
+			"this simulated machine has no PMU; choose another PMCD_SIM_MODEL");
+	*out = (struct machine_cpu){ .core = *sim_core(cpu), .sibling = sim->cpus[cpu].sibling };
+	model_leaves(sim->model, cpu, &out->leaves);
+	return 0;
+}
+
+int machine_msr_open(unsigned cpu, struct error *error)
+{
+	int r = explain(sim_operation("open msr"), error) ?: machine_check_online(cpu, error);
+	CLEANUP(closep) int handle = -1;
+
+	if (r < 0)
+		return r;
+	if (sim->locked_down)
+		return error_set(error, -ENODEV,
+				 "kernel lockdown forbids MSR writes; use the broker route");
+	handle = fcntl(stall_over, F_DUPFD_CLOEXEC, 0);
+	if (handle < 0)
+		return error_set(error, -EDQUOT, "pmcd cannot open a CPU: %m; raise its limits");
+	if (handle >= n_handles) {
+		unsigned *grown =
+			reallocarray(cpu_of_handle, 2 * (size_t)handle + 1, sizeof(*grown));
+
+		if (!grown)
+			return error_no_memory(error);
+		cpu_of_handle = grown;
+		n_handles = 2 * handle + 1;
+	}
+	cpu_of_handle[handle] = cpu;
+	return TAKE_FD(handle);
+}
+
+static bool is_counter(unsigned cpu, uint32_t msr)
+{
+	FOR_EACH_BIT(counter, sim_core(cpu)->counters)
+		if (pmu_counter_msr(sim_core(cpu), counter) == msr)
+			return true;
+	return false;
+}
+
+/* Time passes only between runs of counter reads, so all the counts of one reading agree. */
+static void pass_time(unsigned number, bool reads_counter)
+{
+	struct sim_cpu *cpu = &sim->cpus[number];
+
+	if (reads_counter && !cpu->being_read && !sim->clock_stopped) {
+		uint64_t now = host_now_ns();
+
+		sim_run(number, (now - cpu->ran_until_ns) / TICK_NS);
+		cpu->ran_until_ns = now;
+	}
+	cpu->being_read = reads_counter;
+}
+
+int machine_msr_read(int handle, uint32_t msr, uint64_t *value)
+{
+	unsigned cpu = cpu_of_handle[handle];
+	int r = sim_operation("read msr");
+
+	if (r < 0)
+		return r;
+	pass_time(cpu, is_counter(cpu, msr));
+	r = sim_read(cpu, msr, value);
+	sim->n_reads++;
+	sim->n_refused += r == -EIO;
+	return r;
+}
+
+int machine_msr_write(int handle, uint32_t msr, uint64_t value)
+{
+	struct sim_write write = { cpu_of_handle[handle], msr, 0, value };
+	int r = sim_operation("write msr");
+
+	if (r < 0)
+		return r;
+	sim_read(write.cpu, msr, &write.before);
+	sim->writes[sim->n_writes++ % SIM_LOGGED_WRITES] = write;
+	sim->cpus[write.cpu].ran_until_ns = host_now_ns();
+	r = sim_write(write.cpu, msr, value);
+	sim->n_refused += r == -EIO;
+	return r;
+}
+
+void machine_msr_close(int handle)
+{
+	close(handle);
+}
+
+int machine_watchdog_get(unsigned cpu, struct machine_watchdog *out)
+{
+	*out = (struct machine_watchdog){ sim->watchdog_on,
+					  cpu < sim->n_cpus && sim->cpus[cpu].watched };
+	return sim_operation("read the watchdog");
+}
+
+int machine_watchdog_change(unsigned cpu, enum watchdog_change change)
+{
+	int r = sim_operation("change the watchdog");
+
+	if (r < 0 || cpu >= sim->n_cpus)
+		return r;
+	if (change != WATCHDOG_RESTART)
+		sim->cpus[cpu].watched = change == WATCHDOG_ADD;
+	sim_restart_watchdog(cpu);
+	return 0;
+}
+
+int machine_rdpmc_get(void)
+{
+	return sim_operation("read rdpmc") ?: sim->rdpmc;
+}
+
+int machine_rdpmc_set(int mode)
+{
+	int r = sim_operation("set rdpmc");
+
+	if (r == 0)
+		sim->rdpmc = mode;
+	return r;
+}
+
+/* perf tries the fixed counters first, then the lowest of the others. */
+static unsigned kernels_choice(const struct pmu_core *core, uint64_t config)
+{
+	uint64_t counters = pmu_event_counters(&(struct pmu_event){ .config = config }, core);
+
+	return next_bit(counters & COUNTERS_FIXED ?: counters, 0);
+}
+
+int machine_guard_open(struct machine_guard **out, unsigned number,
+		       const struct perf_event_attr *attr, uint32_t index, struct error *error)
+{
+	int r = explain(sim_operation("open the guard"), error)
+			?: machine_check_online(number, error);
+	unsigned counter = kernels_choice(sim_core(number), attr->config);
+	struct sim_cpu *cpu = &sim->cpus[number];
+
+	if (r < 0)
+		return r;
+	if (cpu->watchdog_counter != SIM_NO_COUNTER || cpu->guard_counter != SIM_NO_COUNTER ||
+	    counter_rdpmc_index(counter) != index)
+		return error_set(error, -EBUSY,
+				 "CPU %u is busy: a pinned perf event has its counters; "
+				 "stop that tool, or choose another CPU",
+				 number);
+	*out = malloc(sizeof(**out));
+	if (!*out)
+		return error_no_memory(error);
+	(*out)->cpu = number;
+	if (pmu_event_needs_pair(&(struct pmu_event){ .config = attr->config }, sim_core(number)))
+		cpu->registers.select[counter + 1] = AMD_MERGE_SELECT;
+	sim_guard_start(number, counter,
+			attr->config | (attr->exclude_user ? 0 : EVTSEL_USR) |
+				(attr->exclude_kernel ? 0 : EVTSEL_OS));
+	cpu->ran_until_ns = host_now_ns();
+	return 0;
+}
+
+bool machine_guard_holds(struct machine_guard *guard)
+{
+	return sim->cpus[guard->cpu].guard_counter != SIM_NO_COUNTER;
+}
+
+int machine_guard_read(struct machine_guard *guard, uint64_t *count)
+{
+	pass_time(guard->cpu, true);
+	*count = sim->cpus[guard->cpu].guard_count;
+	return sim_operation("read the guard") ?: machine_guard_holds(guard) ? 0 : -ESTALE;
+}
+
+void machine_guard_close(struct machine_guard *guard)
+{
+	if (!guard)
+		return;
+	sim_operation("close the guard");
+	sim_guard_stop(guard->cpu);
+	free(guard);
+}
+
+int machine_scrub_start(struct machine_scrub **out, unsigned cpu, struct machine_guard *guard)
+{
+	CLEANUP(freep) struct machine_scrub *scrub = malloc(sizeof(*scrub));
+	int r = scrub ? sim_operation("start the scrub") : -ENOMEM;
+
+	(void)guard;
+	if (r < 0)
+		return r;
+	scrub->cpu = cpu;
+	scrub->done = sim->cpus[cpu].scrub_stalls ? fcntl(stall_over, F_DUPFD_CLOEXEC, 0)
+						  : eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (scrub->done < 0)
+		return negative_errno();
+	*out = TAKE_PTR(scrub);
+	return (*out)->done;
+}
+
+int machine_scrub_finish(struct machine_scrub *scrub)
+{
+	int r = sim_operation("finish the scrub");
+	eventfd_t value;
+
+	if (eventfd_read(scrub->done, &value) < 0)
+		r = -ETIMEDOUT;
+	else if (sim->cpus[scrub->cpu].barred)
+		r = -EACCES;
+	if (r == 0)
+		sim_zero_dirty(scrub->cpu);
+	close(scrub->done);
+	free(scrub);
+	return r;
+}
+
+static int no_perf_events(struct error *error)
+{
+	return error_set(error, -ENODEV, "the simulator has only the msr route; name a CPU");
+}
+
+int machine_ticket_open(pid_t thread, const struct machine_cpu *cpu, struct error *error)
+{
+	(void)thread, (void)cpu;
+	return no_perf_events(error);
+}
+
+int machine_switch_open(pid_t thread, struct error *error)
+{
+	(void)thread;
+	return no_perf_events(error);
+}
+
+int machine_group_open(struct perf_group *out, const struct perf_group_request *request,
+		       struct error *error)
+{
+	(void)out, (void)request;
+	return no_perf_events(error);
+}
+
+int machine_cpuset_of(pid_t process, struct cpus *out)
+{
+	(void)process;
+	*out = online_cpus(true);
+	return sim_operation("read the cpuset");
+}
+
+void machine_avoid(const struct cpus *leased)
+{
+	(void)leased;
+}
+
+int machine_hotplug_open(void)
+{
+	int fd = sim_operation("watch hotplug") < 0 ? -1 : fcntl(hotplug[0], F_DUPFD_CLOEXEC, 0);
+
+	return fd < 0 ? negative_errno() : fd;
+}
+
+int machine_drop_privileges(bool msr_route, struct error *error)
+{
+	(void)msr_route, (void)error;
+	return 0;
+}
