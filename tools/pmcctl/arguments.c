@@ -6,8 +6,8 @@
 #include <strings.h>
 
 #include "command.h"
-#include "pmcclient.h"
 #include "pmu/text.h"
+#include "routes.h"
 
 #define LONG_ONLY 256
 
@@ -123,21 +123,15 @@ static int parse_user(uint32_t *out, char *text, struct error *error)
 	return 0;
 }
 
-static int parse_route(uint32_t *out, char *text, struct error *error)
+static int parse_route(uint32_t *out, const char *text, struct error *error)
 {
-	static const char *const names[] = {
-		[PMC_ROUTE_AUTO] = "any",
-		[PMC_ROUTE_MSR] = "msr",
-		[PMC_ROUTE_PERF] = "perf",
-		[PMC_ROUTE_BROKER] = "broker",
-	};
+	enum pmc_route route;
 
-	text = text_trim(text);
-	for (*out = 0; *out < ARRAY_SIZE(names); ++*out)
-		if (strcasecmp(text, names[*out]) == 0)
-			return 0;
-	return error_set(error, -EINVAL, "'%.80s' is not a route; use msr, perf, broker or any",
-			 text);
+	if (!route_from_text(text, &route))
+		return error_set(error, -EINVAL,
+				 "'%.80s' is not a route; use msr, perf, broker or any", text);
+	*out = route;
+	return 0;
 }
 
 static int set_option(struct arguments *arguments, enum option_id id, char *text,

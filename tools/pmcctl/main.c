@@ -4,14 +4,21 @@
 #include <strings.h>
 
 #include "command.h"
-#include "output.h"
 #include "pmu/text.h"
+#include "verdict.h"
 
+/* clang-format off */
 static const struct command *const commands[] = {
+	&command_program,
+	&command_read,
+	&command_release,
+	&command_status,
+	&command_exec,
 	&command_info,
 	&command_list,
 	&command_encode,
 };
+/* clang-format on */
 
 enum exit_code exit_code_for(int negative_errno_value)
 {
@@ -125,6 +132,8 @@ int main(int argc, char **argv)
 
 		json_add_text(details, "message", error.text);
 		json_add_number(details, "exit_code", exit_code_for(r));
+		if (r == -ESTALE)
+			json_add_verdict(root, PMC_SPOILED_LEASE);
 		json_print(root, stdout);
 	}
 	return exit_code_for(r);

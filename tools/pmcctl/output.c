@@ -86,6 +86,11 @@ void json_print(json_object *root, FILE *stream)
 	json_object_put(root);
 }
 
+void json_freep(json_object **root)
+{
+	json_object_put(TAKE_PTR(*root));
+}
+
 struct libscols_table *table_new(const char *title, ...)
 {
 	struct libscols_table *table = must_have(scols_new_table());
@@ -121,6 +126,11 @@ void table_print(struct libscols_table *table, FILE *stream)
 		scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
 	scols_print_table(table);
 	scols_unref_table(table);
+}
+
+void table_freep(struct libscols_table **table)
+{
+	scols_unref_table(TAKE_PTR(*table));
 }
 
 const char *cell_format(char buffer[CELL_SIZE], const char *format, ...)

@@ -20,6 +20,8 @@ void json_add_bits(json_object *parent, const char *key, uint64_t mask); /* [0, 
 /* Prints @root on one line, so that a repeating command gives JSON Lines, and frees it. */
 void json_print(json_object *root, FILE *stream);
 
+void json_freep(json_object **root);
+
 struct libscols_table;
 
 /* The titles end with NULL. One that starts with '>' is aligned right; with '~', cut to fit. */
@@ -30,6 +32,13 @@ void table_add_row(struct libscols_table *table, ...);
 
 /* Prints the table and frees it. */
 void table_print(struct libscols_table *table, FILE *stream);
+
+void table_freep(struct libscols_table **table);
+
+static inline const char *plural(uint64_t n)
+{
+	return n == 1 ? "" : "s";
+}
 
 /* Formats into a buffer that lasts to the end of the enclosing block, for a table's cell. */
 #define CELL(...) cell_format((char[CELL_SIZE]){ "" }, __VA_ARGS__)

@@ -1,0 +1,35 @@
+/* The user's command: found before anything is counted, and held back until counting starts. */
+#pragma once
+
+#include <limits.h>
+#include <sys/types.h>
+
+#include "pmu/error.h"
+
+struct child {
+	char path[PATH_MAX];
+	char **argv;
+	pid_t pid;   /* 0 unless it has been prepared and has not ended */
+	int failure; /* a pipe, which carries the errno of a failed exec */
+	uint64_t started_ns, held_cpu_ns;
+
+	/* Of the run that ended last. */
+	int status;       /* as a shell gives it: 128 + the signal for a killed one */
+	bool interrupted; /* someone asked pmcctl or the command to stop */
+	uint64_t elapsed_ns, cpu_ns, n_switches;
+};
+
+/* Searches PATH. Fails with -EINVAL for no words, -ENOPKG if it is not found, or -ENOEXEC. */
+int child_find(struct child *child, char **argv, struct error *error);
+
+/* Forks a process that waits, on @cpu unless that is -1, a few instructions before its exec. */
+int child_prepare(struct child *child, int cpu, struct error *error);
+void child_start(struct child *child);
+
+#define CHILD_NO_TIMEOUT (-1)
+
+/* Returns 1 when it has ended, 0 after @timeout_ms, or child_find()'s errors if it never ran. */
+int child_wait(struct child *child, int timeout_ms, struct error *error);
+
+/* Ends one that is prepared or running. */
+void child_abandon(struct child *child);

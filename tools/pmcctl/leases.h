@@ -1,0 +1,21 @@
+/* What the commands that show leases have in common. */
+#pragma once
+
+#include "connection.h"
+#include "output.h"
+
+/* The first lease on a CPU from @from on. Returns 1, 0 if there is none, or an error. */
+int lease_next(struct connection *connection, unsigned from, struct wire_reply *reply,
+	       struct error *error);
+
+/* Adds "expires": seconds since 1970, or null for never. */
+void json_add_expiry(json_object *parent, int64_t expires);
+
+/* "2026-01-31 17:05:00" in local time, or "never". Returns @buffer. */
+const char *expiry_text(int64_t expires, char buffer[CELL_SIZE]);
+
+/* Whether it is a count that was asked for. PERF_METRICS holds shares, not a count. */
+static inline bool lease_shows(const struct wire_lease *lease, unsigned index)
+{
+	return index < lease->n_requested && lease->counters[index].number != COUNTER_METRICS;
+}
