@@ -1,0 +1,7 @@
+if is_x86
+  executable('bare-rdpmc', 'bare-rdpmc.c')
+  if get_option('b_sanitize') == 'none'
+    executable('bare-rdpmc-static', 'bare-rdpmc.c', link_args: '-static', pie: false,
+               override_options: ['b_pie=false'])
+  endif
+endif
