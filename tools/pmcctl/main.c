@@ -17,6 +17,8 @@ static const struct command *const commands[] = {
 	&command_info,
 	&command_list,
 	&command_encode,
+	&command_doctor,
+	&command_selftest,
 };
 /* clang-format on */
 

@@ -1,1 +1,2 @@
-health_sources = files()
+health_sources = files('access.c', 'doctor.c', 'finding.c', 'loops.c', 'machine.c', 'occupants.c',
+                       'selftest.c', 'survey.c', 'trial.c')
