@@ -52,9 +52,9 @@ static int add_fd(struct wire_fds *fds, int fd)
 	return fd < 0 ? fd : 0;
 }
 
-static uint32_t rdpmc_flags(const struct config *config)
+static uint32_t rdpmc_flags(void)
 {
-	int mode = config->rdpmc_for_all ? RDPMC_FOR_ALL : machine_rdpmc_get();
+	int mode = machine_rdpmc_get();
 
 	if (machine_is_simulated())
 		return 0;
@@ -101,7 +101,9 @@ static void answer_lease(struct hold *hold, int result, const struct error *erro
 		  plan->n_requested);
 
 	reply_with_lease(&reply, hold->lease, &client->peer);
-	reply.header.flags |= rdpmc_flags(client->config);
+	/* A session outlives its lease, and its rdpmc would fault once the setting is 0 again. */
+	if (hold->fds.n == 0 || !undo_turns_rdpmc_off())
+		reply.header.flags |= rdpmc_flags();
 	memcpy(reply.lease.event_counter, hold->event_counter, sizeof(hold->event_counter));
 	for (unsigned i = 0; i < hold->fds.n; i++)
 		add_fd(&fds, hold->fds.fd[i]);
@@ -150,6 +152,7 @@ static int grant(struct exchange *exchange, struct lease *lease, bool created)
 	const struct wire_request *request = exchange->request;
 	const uint8_t *event_counter = exchange->reply.lease.event_counter;
 	struct hold *hold = lease_hold_of(lease, exchange->client);
+	bool kept_it_alive = hold && !hold->observer;
 
 	if (!hold)
 		hold = hold_new(lease, exchange->client, &exchange->client->holds);
@@ -159,7 +162,7 @@ static int grant(struct exchange *exchange, struct lease *lease, bool created)
 		return error_no_memory(&exchange->error);
 	}
 	hold->created |= created;
-	hold->observer = request->header.flags & WIRE_OBSERVE && !hold->created;
+	hold->observer = request->header.flags & WIRE_OBSERVE && !created && !kept_it_alive;
 	hold->reads_slots = request->thread && reads_slots(lease, event_counter, request->n_events);
 	memcpy(hold->event_counter, event_counter, sizeof(hold->event_counter));
 	hold->fds = exchange->fds;
@@ -258,7 +261,7 @@ int handle_ticket(struct exchange *exchange)
 		r = open_thread_events(exchange, &hardware, &exchange->fds);
 	if (r < 0)
 		return r;
-	exchange->reply.header.flags |= rdpmc_flags(client->config);
+	exchange->reply.header.flags |= rdpmc_flags();
 	log_grant(client, (int)exchange->request->cpu, "rdpmc, under the lease", NULL, 0);
 	return 0;
 }

@@ -36,6 +36,17 @@ static const char help[] =
 
 static struct config config;
 
+/* In a cluster such as -xy, getopt has not yet passed the word that holds the unknown letter. */
+static int reject_option(int found, const char *last_word, struct error *error)
+{
+	const char letter[] = { '-', (char)optopt, '\0' };
+	bool is_short = found == '?' && optopt && strncmp(last_word, "--", 2) != 0;
+
+	return error_set(error, -EINVAL, "option '%s' %s; see `pmcd --help`",
+			 is_short ? letter : last_word,
+			 found == ':' ? "needs a value" : "is unknown");
+}
+
 static int parse_options(struct options *options, int argc, char **argv, struct error *error)
 {
 	static const struct option known[] = {
@@ -69,9 +80,7 @@ static int parse_options(struct options *options, int argc, char **argv, struct 
 			options->action = DONE;
 			return 0;
 		default:
-			return error_set(error, -EINVAL, "option '%s' %s; see `pmcd --help`",
-					 argv[optind - 1],
-					 found == ':' ? "needs a value" : "is unknown");
+			return reject_option(found, argv[optind - 1], error);
 		}
 	}
 	if (options->action == CHECK_CONFIG && optind == argc - 1)
@@ -168,7 +177,11 @@ static int serve(struct options *options, struct error *error)
 	if (r < 0)
 		return r;
 	/* Before the configuration: a mistake in that must not leave a crash's registers behind. */
-	if (undo_recover(error) < 0)
+	r = undo_recover(error);
+	/* With records that are not even known, a new lease would be written over one. */
+	if (r < 0 && !undo_outstanding())
+		return r;
+	if (r < 0)
 		log_message(LOG_WARNING, "not everything could be restored; pmcd will keep trying");
 	raise_descriptor_limit();
 

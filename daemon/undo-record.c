@@ -10,8 +10,7 @@
 #define MAX_NUMBERS 5
 #define CHECKSUM_DIGITS 8
 
-/* FNV-1a. */
-static uint32_t checksum(const char *text, size_t length)
+uint32_t undo_checksum(const char *text, size_t length)
 {
 	uint32_t hash = 0x811c9dc5;
 
@@ -27,7 +26,8 @@ static void add_line(char *text, const char *keyword, const uint64_t *numbers, u
 	text_append(text, UNDO_MAX_BYTES, "%s", keyword);
 	for (unsigned i = 0; i < n; i++)
 		text_append(text, UNDO_MAX_BYTES, " %" PRIx64, numbers[i]);
-	text_append(text, UNDO_MAX_BYTES, " #%08x\n", checksum(text + start, strlen(text) - start));
+	text_append(text, UNDO_MAX_BYTES, " #%08x\n",
+		    undo_checksum(text + start, strlen(text) - start));
 }
 
 void undo_record_format(const struct undo_record *record, char text[UNDO_MAX_BYTES])
@@ -143,7 +143,7 @@ static int take_line(struct undo_record *record, const char *start, size_t lengt
 	line[length] = '\0';
 	mark = strstr(line, " #");
 	if (!mark || strlen(mark + 2) != CHECKSUM_DIGITS || !text_to_hex(mark + 2, &stated) ||
-	    stated != checksum(line, mark - line))
+	    stated != undo_checksum(line, mark - line))
 		return 0;
 
 	*mark = '\0';

@@ -32,6 +32,9 @@ struct undo_record {
 	struct undo_field fields[PMU_MAX_SETTINGS];
 };
 
+/* FNV-1a, of a line up to its " #". */
+uint32_t undo_checksum(const char *text, size_t length);
+
 /* The text for a record that has grown since an earlier call starts with that call's text. */
 void undo_record_format(const struct undo_record *record, char text[UNDO_MAX_BYTES]);
 

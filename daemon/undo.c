@@ -13,6 +13,7 @@ static enum {
 	RDPMC_OURS,
 	RDPMC_OUTSTANDING
 } rdpmc_state;
+static bool rdpmc_was_off;
 
 /* Sets @foreign if the field is now someone else's. */
 static int undo_field(const struct undo_field *field, int handle, bool *foreign)
@@ -155,6 +156,7 @@ int undo_set_rdpmc_for_all(struct error *error)
 	r = rdpmc_state == RDPMC_OUTSTANDING ? -EBUSY : machine_rdpmc_get();
 	if (r >= 0 && r != RDPMC_FOR_ALL) {
 		rdpmc_state = RDPMC_OURS;
+		rdpmc_was_off = r == 0;
 		r = undo_store_save(UNDO_MACHINE,
 				    &(struct undo_record){ .has_rdpmc = true, .rdpmc_before = r });
 		if (r == 0)
@@ -164,11 +166,15 @@ int undo_set_rdpmc_for_all(struct error *error)
 	}
 	if (r < 0)
 		return error_set(error, -EIO,
-				 "cannot turn rdpmc on for the machine: %s; have root set rdpmc = "
-				 "process in "
-				 "pmcd.conf",
+				 "cannot turn rdpmc on for the machine: %s; "
+				 "have root set rdpmc = process in pmcd.conf",
 				 strerror(-r));
 	return 0;
+}
+
+bool undo_turns_rdpmc_off(void)
+{
+	return rdpmc_state != RDPMC_UNTOUCHED && rdpmc_was_off;
 }
 
 void undo_retry(void)

@@ -25,3 +25,4 @@ bool undo_outstanding(void);
 /* Turns rdpmc on for every process, or back to what it was. */
 int undo_set_rdpmc_for_all(struct error *error);
 void undo_rdpmc_for_all(void);
+bool undo_turns_rdpmc_off(void);
