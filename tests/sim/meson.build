@@ -16,3 +16,18 @@ pmcd_sim = executable('pmcd-sim', 'machine/faults.c', 'machine/machine.c', 'mach
   include_directories: daemon_includes,
   dependencies: [daemon_deps, sim_dep],
 )
+
+if cmocka_dep.found()
+  rig_dep = declare_dependency(
+    link_with: static_library('sim-rig', 'rig/baseline.c', 'rig/calls.c', 'rig/daemon.c',
+                              c_args: '-DPMCD_SIM="@0@"'.format(pmcd_sim.full_path()),
+                              dependencies: [sim_dep, unit_dep]),
+    dependencies: [sim_dep, unit_dep],
+  )
+  foreach name : ['faults', 'model', 'recovery']
+    test('sim-' + name,
+         executable('sim-' + name, 'suites' / name + '.c', dependencies: [rig_dep, libpmcclient_dep]),
+         depends: pmcd_sim, suite: 'sim', timeout: 300,
+         env: {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'})
+  endforeach
+endif

@@ -1,4 +1,4 @@
-/* What the unit tests share. Each helper fails the test if it cannot do its job. */
+/* What the cmocka tests share. Each helper fails the test if it cannot do its job. */
 #pragma once
 
 #include <setjmp.h>
