@@ -84,9 +84,8 @@ int api_export_breakdown(const struct pmu_breakdown *breakdown, unsigned verdict
 			 FIRST_SIZE(struct pmc_breakdown, slot_counts.core_bound));
 	if (r == 0 && !breakdown->levels)
 		return api_fail(-ENODATA,
-				"there is no breakdown: the list has no top-down item that this "
-				"core can count, "
-				"or no region has counts; check the list and the verdict");
+				"there is no breakdown: no region has counts, or the list has no "
+				"top-down item that this core can count; check both");
 	return r == 0 && problem ? api_fail(-ERANGE, problem) : r;
 }
 

@@ -43,14 +43,13 @@ static int explain_connect(const struct connection *connection, int code, struct
 	if (strcmp(path, WIRE_SOCKET) == 0 && host_find_pmus(&pmus, error) < 0)
 		return -ENODEV;
 	if (code == EACCES || code == EPERM)
-		return error_set(
-			error, -EACCES,
-			"%s is only for members of the group 'pmc'; have root run `usermod -aG pmc "
-			"USER`, then log in again",
-			path);
+		return error_set(error, -EACCES,
+				 "%s is only for members of the group 'pmc'; "
+				 "have root run `usermod -aG pmc USER`, then log in again",
+				 path);
 	return error_set(error, -ENODEV,
-			 "pmcd is not running (%s: %s); have root run `systemctl start " PMCD_UNIT
-			 "`",
+			 "pmcd is not running (%s: %s); "
+			 "have root run `systemctl start " PMCD_UNIT "`",
 			 path, strerror(code));
 }
 

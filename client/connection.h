@@ -3,10 +3,9 @@
 
 #include "sys/wire.h"
 
-#define CONNECTION_INIT      \
-	{                    \
-		.socket = -1 \
-	}
+/* clang-format off */
+#define CONNECTION_INIT { .socket = -1 }
+/* clang-format on */
 
 /* It connects at its first call. One that has failed stays failed, with the same reason. */
 struct connection {

@@ -1,13 +1,16 @@
 #include "cpu-load.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "sys/files.h"
 #include "sys/host.h"
 
 #define SAMPLE_NS 50000000
 #define BUSY_PERCENT 20
+#define LONGEST_CPU_LINE 512
 
 enum {
 	STAT_USER,
@@ -21,27 +24,37 @@ enum {
 };
 enum {
 	SCHEDSTAT_RUN_TIME = 6,
+	SCHEDSTAT_WAIT_TIME,
+	SCHEDSTAT_TURNS,
 	SCHEDSTAT_FIELDS
 };
 
-/* Both files have a line "cpuN NUMBER...". */
+/* Both files have a line "cpuN NUMBER...", never the first. Regions call this, so no stdio. */
 static bool read_cpu_line(const char *path, unsigned cpu, uint64_t *fields, unsigned n_fields)
 {
-	CLEANUP(freep) char *line = NULL;
-	FILE *file = fopen(path, "re");
-	char prefix[16], *cursor = NULL;
-	int length = snprintf(prefix, sizeof(prefix), "cpu%u ", cpu);
-	size_t size = 0;
+	CLEANUP(closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char key[16], window[4096], *cursor = NULL;
+	int key_length = snprintf(key, sizeof(key), "\ncpu%u ", cpu);
+	size_t used = 0;
 
-	if (!file)
-		return false;
-	while (!cursor && getline(&line, &size, file) > 0)
-		if (strncmp(line, prefix, length) == 0)
-			cursor = line + length;
-	fclose(file);
-	for (unsigned i = 0; cursor && i < n_fields; i++)
+	while (!cursor || !strchr(cursor + 1, '\n')) {
+		ssize_t n;
+
+		if (used > LONGEST_CPU_LINE) {
+			memmove(window, window + used - LONGEST_CPU_LINE, LONGEST_CPU_LINE);
+			used = LONGEST_CPU_LINE;
+		}
+		n = fd < 0 ? -1 : read(fd, window + used, sizeof(window) - 1 - used);
+		if (n <= 0)
+			return false;
+		used += n;
+		window[used] = '\0';
+		cursor = strstr(window, key);
+	}
+	cursor += key_length;
+	for (unsigned i = 0; i < n_fields; i++)
 		fields[i] = strtoull(cursor, &cursor, 10);
-	return cursor;
+	return true;
 }
 
 bool cpu_ticks_read(unsigned cpu, struct cpu_ticks *out)
@@ -63,6 +76,16 @@ bool cpu_run_time_read(unsigned cpu, uint64_t *ns)
 	if (!read_cpu_line("/proc/schedstat", cpu, field, SCHEDSTAT_FIELDS))
 		return false;
 	*ns = field[SCHEDSTAT_RUN_TIME];
+	return true;
+}
+
+bool cpu_turns_read(unsigned cpu, uint64_t *turns)
+{
+	uint64_t field[SCHEDSTAT_FIELDS];
+
+	if (!read_cpu_line("/proc/schedstat", cpu, field, SCHEDSTAT_FIELDS))
+		return false;
+	*turns = field[SCHEDSTAT_TURNS];
 	return true;
 }
 

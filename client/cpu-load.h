@@ -13,6 +13,9 @@ bool cpu_ticks_read(unsigned cpu, struct cpu_ticks *out);
 /* From /proc/schedstat: the time that tasks have run there, up to the last switch. */
 bool cpu_run_time_read(unsigned cpu, uint64_t *ns);
 
+/* From /proc/schedstat: the times that any task but the idle one has been switched in there. */
+bool cpu_turns_read(unsigned cpu, uint64_t *turns);
+
 struct sibling_watch {
 	bool active;
 	int sibling; /* -1 when the thread could be beside any */

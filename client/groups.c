@@ -88,10 +88,13 @@ int core_types_find(struct core_types *out, struct error *error)
 
 int core_types_current(const struct core_types *types)
 {
-	int cpu = types->n > 1 ? sched_getcpu() : 0;
+	int cpu;
 
+	if (!core_types_mixed(types))
+		return 0;
+	cpu = sched_getcpu();
 	for (unsigned i = 0; i < types->n; i++)
-		if (types->n == 1 || cpus_has(&types->type[i].pmu.cpus, cpu))
+		if (cpus_has(&types->type[i].pmu.cpus, cpu))
 			return (int)i;
 	return -1;
 }
@@ -182,20 +185,29 @@ static int fits_by_placement(const struct pmu_venue *venue, const struct pmu_eve
 	if (pmu_place(venue->core, with_watchdog, n_events + 1, counters, error) == 0)
 		return 0;
 	return error_set(error, -ENOSPC,
-			 "too many events: they need the counter that the NMI watchdog has; drop "
-			 "one, pin to "
-			 "a CPU and use pmcd, or have root set kernel.nmi_watchdog to 0");
+			 "too many events: they need the counter that the NMI watchdog has; "
+			 "drop one, pin to a CPU and use pmcd, "
+			 "or have root set kernel.nmi_watchdog to 0");
 }
 
 static int fits_by_trial(const struct pmu_venue *venue, const struct pmu_event *events,
 			 unsigned n_events, struct error *error)
 {
 	const struct trial *trial = venue->context;
+	struct perf_reading reading;
 	struct perf_group group;
 	int r = group_open(&group, trial->source, trial->type, events, n_events, error);
 
-	if (r == 0)
-		perf_group_close(&group);
+	if (r < 0)
+		return r;
+	/* riscv64 accepts any group, and a pinned one that is too big fails as it is enabled. */
+	if (n_events > 1 && !trial->source->flags && perf_group_enable(&group) == 0 &&
+	    perf_group_read(&group, &reading) == -EBUSY)
+		r = error_set(error, -ENOSPC,
+			      "too many events: these %u do not get counters together; "
+			      "drop some, or stop whatever else is counting",
+			      n_events);
+	perf_group_close(&group);
 	return r;
 }
 
@@ -216,9 +228,8 @@ int group_select(struct pmu_selection *out, const struct group_source *source,
 
 int explain_starved(struct error *error)
 {
-	return error_set(
-		error, -EBUSY,
-		"CPU %d is busy: a pmcd lease or a pinned perf event has its counters; run on "
-		"another CPU, or see `pmcctl status`",
-		sched_getcpu());
+	return error_set(error, -EBUSY,
+			 "CPU %d is busy: a pmcd lease or a pinned perf event has its counters; "
+			 "run on another CPU, or see `pmcctl status`",
+			 sched_getcpu());
 }

@@ -33,8 +33,13 @@ int core_types_find(struct core_types *out, struct error *error);
 /* The type that the thread is on now, or -1. */
 int core_types_current(const struct core_types *types);
 
-/* Whether @error on this type of core need not fail the whole, since the thread does not count
- * there. */
+/* Whether the machine has several types, even if the thread can reach only one for now. */
+static inline bool core_types_mixed(const struct core_types *types)
+{
+	return types->type[0].pmu.type != 0;
+}
+
+/* Whether @error on this type need not fail the whole, as the thread does not count there. */
 bool core_type_may_fail(const struct core_type *type, const struct pmu_item *items,
 			unsigned n_items, int error);
 

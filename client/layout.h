@@ -1,5 +1,4 @@
-/* The offsets by which the readers in assembly reach a session and a region. session.c checks them.
- */
+/* How the readers in assembly reach into a session and a region. session.c checks the offsets. */
 #pragma once
 
 #define X86_PAGE 4096

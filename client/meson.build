@@ -47,7 +47,9 @@ libpmcclient_static_dep = declare_dependency(link_with: libpmcclient_static,
                                              include_directories: public_includes,
                                              dependencies: threads_dep)
 
-install_headers('../include/pmcclient.h')
+install_headers('../include/pmcclient.h', '../include/pmcclient.hpp')
+install_headers('../include/pmcclient/session.hpp', '../include/pmcclient/totals.hpp',
+                subdir: 'pmcclient')
 
 import('pkgconfig').generate(
   name: 'libpmcclient',

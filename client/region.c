@@ -12,6 +12,8 @@
 #define COUNTS_STAND (PMC_SPOILED_SWITCHED | PMC_SPOILED_MULTIPLEXED)
 
 #ifndef __x86_64__
+#undef pmc_end
+
 void pmc_begin(struct pmc_session *session, struct pmc_region *region)
 {
 	session->hot.reader.begin(session, (struct region *)region);

@@ -1,5 +1,4 @@
-/* The msr route: a lease from pmcd, read with rdpmc or, where that is not allowed, through the
- * socket. */
+/* The msr route: a lease from pmcd, read with rdpmc or, failing that, through the socket. */
 #include <fcntl.h>
 #include <sched.h>
 #include <string.h>
@@ -62,8 +61,26 @@ static unsigned end_without_rseq(struct pmc_session *session, struct region *reg
 	return session->msr.unrolled.end(session, region);
 }
 
-/* Through the socket. The thread sleeps for each read, so only switches between the two are seen.
+/* Through the socket */
+
+/*
+ * The thread sleeps for each read, and the counters take in whatever runs meanwhile. The scheduler
+ * counts the turns that tasks get on each CPU, so those that were not this thread's show. Its own
+ * are read on the inner side, where a switch between the two readings can only raise a false alarm.
  */
+static bool read_others_turns(const struct pmc_session *session, bool ending, uint32_t *out)
+{
+	uint32_t own = ending ? thread_switches() : 0;
+	uint64_t all;
+
+	*out = 0;
+	if (session->flags & PMC_SESSION_SIMULATED)
+		return true;
+	if (!cpu_turns_read(session->cpu, &all))
+		return false;
+	*out = (uint32_t)all - (ending ? own : thread_switches());
+	return true;
+}
 
 static uint64_t lane_value(const struct pmc_session *session, unsigned lane, bool total)
 {
@@ -75,11 +92,13 @@ static uint64_t lane_value(const struct pmc_session *session, unsigned lane, boo
 
 static unsigned read_by_socket(struct pmc_session *session, uint64_t *values)
 {
-	bool may_float = session->flags & PMC_SESSION_SIMULATED && !session->pin.held;
+	bool may_float = session->flags & PMC_SESSION_SIMULATED && !session->pinned;
 	unsigned verdict = may_float || sched_getcpu() == session->cpu ? 0 : PMC_SPOILED_MOVED;
+	uint32_t switches = thread_switches();
 	struct error error;
 	int r = tenancy_update(&session->msr.tenancy, WIRE_READ, 0, &error);
 
+	session->msr.switches_in_reads += thread_switches() - switches;
 	if (r < 0)
 		return verdict |
 		       (r == -ESTALE || *session->msr.status & STATUS_ENDED ? PMC_SPOILED_LEASE
@@ -89,29 +108,44 @@ static unsigned read_by_socket(struct pmc_session *session, uint64_t *values)
 	return verdict;
 }
 
+/* Waiting for an inner region's reads does not spoil an outer one. */
+static uint32_t switches_between_reads(const struct pmc_session *session)
+{
+	return thread_switches() - session->msr.switches_in_reads;
+}
+
 static void begin_by_socket(struct pmc_session *session, struct region *region)
 {
-	unsigned verdict = session_is_ours(session) ? read_by_socket(session, region->start)
-						    : PMC_SPOILED_THREAD;
+	unsigned verdict;
 
+	if (!session_is_ours(session))
+		verdict = PMC_SPOILED_THREAD;
+	else if (!read_others_turns(session, false, &region->others_turns))
+		verdict = PMC_SPOILED_NOT_COUNTED;
+	else
+		verdict = read_by_socket(session, region->start);
 	if (verdict) {
 		region_fail_begin(region, verdict);
 		return;
 	}
 	region->mark = session->msr.tenancy.lease.status & session->hot.keep;
-	region->switches = thread_switches();
+	region->switches = switches_between_reads(session);
 }
 
 static unsigned end_by_socket(struct pmc_session *session, struct region *region)
 {
+	uint32_t others_turns;
 	unsigned verdict;
 
 	if (!session_is_ours(session))
 		return end_on_wrong_thread(session, region);
-	verdict = thread_switches() != region->switches ? PMC_SPOILED_SWITCHED : 0;
+	verdict = switches_between_reads(session) != region->switches ? PMC_SPOILED_SWITCHED : 0;
 	verdict |= read_by_socket(session, region_lanes(region, &session->views[0]));
 	if (verdict & ~PMC_SPOILED_SWITCHED)
 		return region_finish(session, region, verdict);
+	if (!read_others_turns(session, true, &others_turns) ||
+	    others_turns != region->others_turns)
+		verdict |= PMC_SPOILED_SWITCHED;
 	region_subtract(session, region);
 	return region_finish(
 		session, region,
@@ -299,6 +333,7 @@ int msr_route_open(struct pmc_session *session, const struct pmc_options *option
 {
 	struct tenancy *tenancy = &session->msr.tenancy;
 	int r = tenancy_describe(tenancy, &session->connection, session->cpu, error);
+	uint32_t turns;
 
 	session->operations = &operations;
 	if (r == 0)
@@ -323,5 +358,10 @@ int msr_route_open(struct pmc_session *session, const struct pmc_options *option
 			 (tenancy->flags & WIRE_ATTACHED ? PMC_SESSION_ATTACHED : 0);
 	r = can_use_rdpmc(session) ? start_rdpmc(session, error) : 0;
 	wire_fds_close(&tenancy->fds);
+	if (r == 0 && session->flags & PMC_SESSION_SYSCALLS &&
+	    !read_others_turns(session, false, &turns))
+		return error_set(error, -ENODEV,
+				 "without rdpmc or /proc/schedstat, other tasks' work would go "
+				 "unnoticed; use the perf or broker route");
 	return r;
 }

@@ -6,6 +6,7 @@
  * failed for good. So idle time can only mean a move, and lost time cannot go unnoticed.
  */
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -19,6 +20,11 @@ static const struct perf_event_mmap_page still_clock;
 static unsigned n_views(const struct pmc_session *session)
 {
 	return session->perf.types.n;
+}
+
+static bool is_mixed(const struct pmc_session *session)
+{
+	return core_types_mixed(&session->perf.types);
 }
 
 static bool is_on_counters(const struct view *view)
@@ -104,7 +110,7 @@ static void use_pages(struct pmc_session *session, unsigned index)
 	session_use_view(session, index);
 	for (unsigned lane = 0; lane < view->n_lanes; lane++)
 		hot->page[lane] = view->pages[MAX(view->lane_event[lane], 0)];
-	hot->clock = n_views(session) > 1 ? view->pages[view->group.leader] : &still_clock;
+	hot->clock = is_mixed(session) ? view->pages[view->group.leader] : &still_clock;
 	hot->sign = BIT((view->pages[0]->pmc_width - 1) & 63);
 	hot->reader = (struct reader){ begin_by_pages, end_by_pages };
 #ifdef __x86_64__
@@ -155,7 +161,7 @@ static unsigned explain_stamp(const struct pmc_session *session, const struct re
 
 unsigned perf_end_disturbed(struct pmc_session *session, struct region *region)
 {
-	bool counting = n_views(session) > 1 && find_active_view_patiently(session) >= 0;
+	bool counting = is_mixed(session) && find_active_view_patiently(session) >= 0;
 
 	return region_finish(session, region,
 			     counting ? explain_stamp(session, region) : PMC_SPOILED_NOT_COUNTED);
@@ -172,7 +178,7 @@ static bool read_group(const struct pmc_session *session, uint64_t *values, uint
 		return false;
 	for (unsigned lane = 0; lane < view->n_lanes; lane++)
 		values[lane] = reading.value[MAX(view->lane_event[lane], 0)];
-	*idle_ns = n_views(session) > 1 ? reading.enabled_ns - reading.running_ns : 0;
+	*idle_ns = is_mixed(session) ? reading.enabled_ns - reading.running_ns : 0;
 	return true;
 }
 
@@ -287,14 +293,22 @@ static int verify(struct pmc_session *session, bool closing, struct error *error
 	return -ESTALE;
 }
 
+/* A forked child's copy of the descriptors would keep the group on the counters. */
+static void release_group(struct perf_group *group, bool forked)
+{
+	if (group->n_events && !forked)
+		ioctl(group->fd[group->leader], PERF_EVENT_IOC_DISABLE, 0);
+	perf_group_close(group);
+}
+
 static void release_view(struct view *view, bool forked)
 {
 	for (unsigned event = 0; event < view->group.n_events && !forked; event++)
 		if (view->pages[event])
 			munmap((void *)view->pages[event], getpagesize());
-	perf_group_close(&view->group);
+	release_group(&view->group, forked);
 	for (unsigned item = 0; view->alone && item < PMC_MAX_EVENTS; item++)
-		perf_group_close(&view->alone[item]);
+		release_group(&view->alone[item], forked);
 	free(view->alone);
 	*view = (struct view){ 0 };
 }
@@ -352,7 +366,7 @@ static bool map_pages(struct pmc_session *session)
 static int start_reading(struct pmc_session *session, struct error *error)
 {
 	/* Without rseq, a move between types of core during a read would fault. */
-	bool safe = n_views(session) == 1 || session->hot.rseq != &session->no_rseq;
+	bool safe = !is_mixed(session) || session->hot.rseq != &session->no_rseq;
 	struct perf_reading reading;
 	uint32_t valid;
 	int index = -1, type;

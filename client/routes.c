@@ -91,9 +91,8 @@ int routes_try(const struct route_wish *wish,
 	}
 	if (!tried)
 		return error_set(error, -EINVAL,
-				 "the %s route does not have the scope that was asked for; change "
-				 "one, or unset "
-				 "PMC_ROUTE",
+				 "the %s route does not have the scope that was asked for; "
+				 "change one, or unset PMC_ROUTE",
 				 names[wish->route]);
 	if (count_bits(tried) > 1)
 		list_reasons(reasons, tried, error);

@@ -121,7 +121,7 @@ static int try_route(void *context, enum pmc_route route, struct error *error)
 	if (route == PMC_ROUTE_MSR) {
 		r = msr_route_open(session, attempt->options, error);
 	} else {
-		if (flags & PMC_OPEN_CPU && !session->pin.held)
+		if (flags & PMC_OPEN_CPU && !session->pinned)
 			r = session_pin(session, attempt->options->cpu, error);
 		if (r == 0)
 			r = perf_route_open(session, route, flags & PMC_OPEN_MULTIPLEX, error);

@@ -24,12 +24,12 @@ struct __attribute__((may_alias)) region {
 	uint64_t lanes[MAX_LANES]; /* count[0] is lanes[MAX_HELPERS] */
 	uint32_t valid, spoiled;
 	uint64_t start[MAX_LANES];
-	uint64_t
-		mark; /* msr: the status word. Otherwise the stamp: which view, and which revival */
+	uint64_t mark;    /* msr: the status word. Otherwise the stamp: the view and revival */
 	uint64_t idle_ns; /* how long the group has been enabled and off the counters */
 	uint32_t switches;
 	uint32_t begin_verdict; /* with MARK_NONE */
 	uint64_t n_switches;    /* in the region, where the error depends on it */
+	uint32_t others_turns;  /* through the socket: the times that another task got the CPU */
 	uint64_t enabled_ns[PMC_MAX_EVENTS], running_ns[PMC_MAX_EVENTS]; /* when multiplexing */
 };
 
@@ -99,10 +99,7 @@ struct pmc_session {
 	struct sibling_watch sibling;
 	struct rseq_area no_rseq;
 	char caveats[512];
-	struct pin {
-		bool held, first;
-		struct cpus before;
-	} pin;
+	bool pinned;
 
 	struct {
 		struct tenancy tenancy;
@@ -111,8 +108,8 @@ struct pmc_session {
 		const volatile uint64_t *status;
 		void *ticket;
 		uint32_t n_jumps;
-		/* For pmc_read(): the daemon's totals and raw values at the grant, and what they
-		 * add. */
+		uint32_t switches_in_reads; /* through the socket */
+		/* For pmc_read(): the totals and raw values at the grant, and what to carry. */
 		uint64_t base[MAX_LANES], granted[MAX_LANES], carry[MAX_LANES];
 		bool rebased;
 	} msr;
@@ -171,8 +168,7 @@ unsigned region_finish(const struct pmc_session *session, struct region *region,
 begin_reader begin_on_wrong_thread, msr_begin_moved;
 end_reader end_on_wrong_thread, msr_end_moved, msr_end_disturbed, perf_end_disturbed;
 
-/* Finds the group that is on the counters now. Returns false, having failed the region, if none is.
- */
+/* Finds the group that is on the counters now. If none is, fails the region and returns false. */
 bool perf_follow_thread(struct pmc_session *session, struct region *region);
 
 /* Puts pinned groups that lost the counters back on them. Regions that are open become spoiled. */

@@ -102,8 +102,6 @@ static int settle(struct tenancy *tenancy, struct error *error)
 		r = cpu_move_to(tenancy->cpu, error);
 		affinity_set(0, &before);
 	}
-	/* The reply wakes this thread with the ticket still mapped; the kernel has nothing left to
-	 * zero. */
 	if (r == 0)
 		r = tenancy_update(tenancy, WIRE_SETTLE, 0, error);
 	if (ticket)

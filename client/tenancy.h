@@ -43,7 +43,6 @@ static inline const struct wire_counter *tenancy_counter(const struct tenancy *t
 	return &tenancy->lease.counters[tenancy->event_counter[event]];
 }
 
-/* Gives this process rdpmc for as long as the page is mapped. The user must hold the CPU's lease.
- */
+/* Gives this process rdpmc while the page is mapped. The user must hold the CPU's lease. */
 int ticket_map(struct connection *connection, unsigned cpu, void **page, uint32_t *flags,
 	       struct error *error);

@@ -137,8 +137,13 @@ int pmc_totals_event(const struct pmc_totals *totals, unsigned item, struct pmc_
 			-EINVAL,
 			"the totals have no such item; add a region first, and count from 0");
 	event = &totals->events[item];
-	ours = (struct pmc_event_total){ 0,          0,          event->name, event->regions,
-					 event->sum, event->min, event->max };
+	ours = (struct pmc_event_total){
+		.name = event->name,
+		.regions = event->regions,
+		.sum = event->sum,
+		.min = event->min,
+		.max = event->max,
+	};
 	return api_copy_out(total, &ours, sizeof(ours), FIRST_SIZE(struct pmc_event_total, max));
 }
 
@@ -151,8 +156,7 @@ static void print_heading(const struct pmc_totals *totals, const char *title, FI
 {
 	char count[TEXT_COUNT_SIZE], text[256];
 
-	/* The title is the caller's own text, in whatever encoding, but it may not steer a
-	 * terminal. */
+	/* The title may be in any encoding, but it may not steer a terminal. */
 	for (const char *letter = title ? title : ""; *letter; letter++)
 		fputc((unsigned char)*letter < ' ' || *letter == 0x7f ? '?' : *letter, stream);
 	fprintf(stream, "%s%s clean region%s", title ? ": " : "",
@@ -198,10 +202,14 @@ static void print_events(const struct pmc_totals *totals, FILE *stream)
 static void print_node(const struct pmu_breakdown *breakdown, enum pmu_node node, int indent,
 		       FILE *stream)
 {
+	double percent = 100 * pmu_breakdown_share(breakdown, node);
+
+	/* What rounds to nothing has no sign. */
+	if (percent < 0 && percent > -0.05)
+		percent = 0;
 	if (breakdown->present & BIT(node))
 		fprintf(stream, "%*s%-*s %6.1f%% %17.0f slots\n", indent, "", 24 - indent,
-			pmu_node_names[node].title, 100 * pmu_breakdown_share(breakdown, node),
-			breakdown->node[node]);
+			pmu_node_names[node].title, percent, breakdown->node[node]);
 }
 
 static void print_breakdown(const struct pmu_breakdown *breakdown, FILE *stream)

@@ -31,13 +31,14 @@ extern "C" {
 #endif
 
 /* No PLT stub: lazy binding would put the dynamic linker inside the first region. */
-#if defined(__has_attribute) && !defined(__clang__)
+#if defined(__has_attribute) && !defined(__clang__) && (defined(__x86_64__) || defined(__PIC__))
 #if __has_attribute(noplt)
 #define PMC_HOT __attribute__((noplt))
 #endif
 #endif
 #ifndef PMC_HOT
 #define PMC_HOT
+#define PMC_END_BY_POINTER
 #endif
 
 #pragma GCC visibility push(default)
@@ -62,10 +63,9 @@ enum pmc_scope {
 	PMC_SCOPE_THREAD = 2 /* this thread, wherever it runs: the other two */
 };
 
-#define PMC_OPEN_CPU 0x1u    /* pin the thread to options.cpu until the session closes */
-#define PMC_OPEN_KERNEL 0x2u /* events without :u or :k count kernel mode as well as user mode */
-#define PMC_OPEN_MULTIPLEX \
-	0x4u /* events take turns on the counters, and are estimates if they do */
+#define PMC_OPEN_CPU 0x1u           /* pin the thread to options.cpu until the session closes */
+#define PMC_OPEN_KERNEL 0x2u        /* events without :u or :k count kernel mode too */
+#define PMC_OPEN_MULTIPLEX 0x4u     /* events may take turns, and are then estimates */
 #define PMC_OPEN_KEEP_AFFINITY 0x8u /* with PMC_OPEN_CPU: the caller pins around its regions */
 
 /* All zeros but `size` means the defaults. */
@@ -127,14 +127,12 @@ const char *pmc_version(void);
 /* Regions */
 
 /* Later releases may add causes: trust no verdict but 0. */
-#define PMC_SPOILED_MOVED                                                      \
-	0x01u /* ran on another CPU, or with thread scope another type of core \
-	       */
-#define PMC_SPOILED_SWITCHED 0x02u /* switched out, so another task's work may be in the counts */
-#define PMC_SPOILED_LEASE 0x04u    /* the lease ended, or was reprogrammed or evicted */
-#define PMC_SPOILED_RESET 0x08u    /* a counter was reset, or may have wrapped more than once */
-#define PMC_SPOILED_DAEMON 0x10u   /* the daemon died or did not answer */
-#define PMC_SPOILED_THREAD 0x20u   /* used by another thread, or a forked child */
+#define PMC_SPOILED_MOVED 0x01u       /* to another CPU; with thread scope, type of core */
+#define PMC_SPOILED_SWITCHED 0x02u    /* another task's work may be in the counts */
+#define PMC_SPOILED_LEASE 0x04u       /* the lease ended, or was reprogrammed or evicted */
+#define PMC_SPOILED_RESET 0x08u       /* a counter was reset, or may have wrapped more than once */
+#define PMC_SPOILED_DAEMON 0x10u      /* the daemon died or did not answer */
+#define PMC_SPOILED_THREAD 0x20u      /* used by another thread, or a forked child */
 #define PMC_SPOILED_MULTIPLEXED 0x40u /* counted part of the time, and scaled up */
 #define PMC_SPOILED_NOT_COUNTED 0x80u /* something else had the counters */
 
@@ -142,9 +140,8 @@ const char *pmc_version(void);
 struct pmc_region {
 	uint64_t reserved_before[12];
 	uint64_t count[PMC_MAX_EVENTS]; /* item i's raw count; a top-down item's is its slots */
-	uint32_t valid; /* bit i: count[i] is a count. Clear for an absent event, and past the list
-			 */
-	uint32_t spoiled; /* the verdict, as pmc_end() returned it */
+	uint32_t valid;                 /* bit i: count[i] is a count, and not absent or lost */
+	uint32_t spoiled;               /* the verdict, as pmc_end() returned it */
 	uint64_t reserved[67];
 };
 
@@ -155,6 +152,18 @@ struct pmc_region {
  */
 PMC_HOT void pmc_begin(struct pmc_session *session, struct pmc_region *region);
 PMC_HOT unsigned pmc_end(struct pmc_session *session, struct pmc_region *region);
+
+/* Without noplt, call through a pointer, which the dynamic linker fills in at load time. */
+#ifdef PMC_END_BY_POINTER
+static __inline__ __attribute__((always_inline)) unsigned
+pmc_end_by_pointer(struct pmc_session *session, struct pmc_region *region)
+{
+	static unsigned (*volatile bound)(struct pmc_session *, struct pmc_region *) = pmc_end;
+
+	return bound(session, region);
+}
+#define pmc_end(session, region) pmc_end_by_pointer(session, region)
+#endif
 
 /* The 64-bit counts since pmc_open(), and the verdict on all that time. */
 unsigned pmc_read(struct pmc_session *session, struct pmc_region *running);
@@ -210,8 +219,7 @@ struct pmc_event_info {
 	uint32_t width;       /* take differences of bare rdpmc modulo 2^width */
 };
 
-/* The strings last as long as the session. With thread scope, both speak of the latest core type.
- */
+/* The strings last as long as the session. With thread scope, the latest core type is meant. */
 int pmc_describe(const struct pmc_session *session, struct pmc_session_info *info);
 int pmc_describe_event(const struct pmc_session *session, unsigned item,
 		       struct pmc_event_info *info);
@@ -223,11 +231,9 @@ enum pmc_method {
 	PMC_METHOD_PERF_METRICS = 2 /* 8-bit shares of all the slots since a reset */
 };
 
-#define PMC_BREAKDOWN_INVALID 0x1u /* the shares cannot be right; they are left as computed */
-#define PMC_BREAKDOWN_SMT 0x2u     /* the SMT sibling was or may have been busy, which skews them */
-#define PMC_BREAKDOWN_UNCORRECTED                                       \
-	0x4u /* no counter was free for one of the vendor's corrections \
-	      */
+#define PMC_BREAKDOWN_INVALID 0x1u     /* the shares cannot be right; they are left as computed */
+#define PMC_BREAKDOWN_SMT 0x2u         /* the SMT sibling may have been busy, which skews them */
+#define PMC_BREAKDOWN_UNCORRECTED 0x4u /* no counter was free for a vendor's correction */
 
 struct pmc_slot_counts {
 	double retiring, bad_speculation, frontend_bound, backend_bound, smt_contention;

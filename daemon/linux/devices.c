@@ -41,15 +41,14 @@ static int open_device(unsigned cpu, const char *name, int mode, struct error *e
 	if (cpu_check_online(cpu, error) < 0)
 		return -ENXIO;
 	if (code == ENOENT || code == ENXIO)
-		return error_set(
-			error, -ENODEV,
-			"%s is missing: the %s module is not loaded; have root run `modprobe %s "
-			"&& systemctl restart " PMCD_UNIT "`",
-			path, name, name);
+		return error_set(error, -ENODEV,
+				 "%s is missing: the %s module is not loaded; have root run "
+				 "`modprobe %s && systemctl restart " PMCD_UNIT "`",
+				 path, name, name);
 	/* A service's device rules cover only the drivers that were loaded when it started. */
 	return error_set(error, code == EMFILE ? -EDQUOT : -ENODEV,
-			 "pmcd cannot open %s: %s; have root run `modprobe %s && systemctl "
-			 "restart " PMCD_UNIT "`",
+			 "pmcd cannot open %s: %s; have root run "
+			 "`modprobe %s && systemctl restart " PMCD_UNIT "`",
 			 path, strerror(code), name);
 }
 
@@ -102,8 +101,7 @@ int machine_describe(unsigned cpu, struct machine_cpu *out, struct error *error)
 	out->pmu_type = pmu->type;
 	out->sibling = cpu_sibling(cpu);
 	host_decode_core(&out->core, &out->leaves);
-	/* The kernel rewrites GLOBAL_CTRL, so PERF_METRICS counts only if the kernel knows of it.
-	 */
+	/* The kernel rewrites GLOBAL_CTRL, so PERF_METRICS counts only if it knows of it. */
 	pmu_core_set_metrics(&out->core, pmu->metrics_levels);
 	return 0;
 }
@@ -117,9 +115,9 @@ int machine_msr_open(unsigned cpu, struct error *error)
 		return TAKE_FD(fd);
 	if (host_locked_down())
 		return error_set(error, -ENODEV,
-				 "kernel lockdown (Secure Boot) forbids MSR writes; count through "
-				 "the broker "
-				 "route, as `pmcctl stat` does, or boot without lockdown");
+				 "kernel lockdown (Secure Boot) forbids MSR writes; "
+				 "count through the broker route, as `pmcctl stat` does, "
+				 "or boot without lockdown");
 	return error_set(
 		error, -ENODEV,
 		"the kernel refuses MSR writes: msr.allow_writes is off; have root write 'default' "

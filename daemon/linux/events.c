@@ -64,8 +64,7 @@ bool machine_guard_holds(struct machine_guard *guard)
 	if (lock == guard->checked_lock || guard->page->index == guard->index + 1)
 		return true;
 
-	/* The index is also 0 for a moment while the kernel reschedules, and always without rdpmc.
-	 */
+	/* The index is also 0 while the kernel reschedules, and always without rdpmc. */
 	if (read_guard(guard, &first) < 0 || read_guard(guard, &second) < 0 ||
 	    second.running_ns == first.running_ns)
 		return false;
@@ -200,8 +199,7 @@ static int open_on_thread(struct perf_event_attr *attr, pid_t thread, struct err
 
 int machine_ticket_open(pid_t thread, const struct machine_cpu *cpu, struct error *error)
 {
-	/* Its holder could enable it, so it is something harmless: the thread's own instructions.
-	 */
+	/* Its holder could enable it, so it is harmless: the thread's own instructions. */
 	const struct pmu_counter instructions = { .event = { EVTSEL(0xc0, 0),
 							     .flags = PMU_EVENT_USER } };
 	struct perf_event_attr attr = pmu_perf_attr(&instructions, &cpu->core, cpu->pmu_type);
