@@ -68,7 +68,8 @@ static uint64_t gp_counters_for(const struct pmu_event *event, const struct pmu_
 	for (const struct pmu_constraint *row = core->uarch->constraints; row && row->counters;
 	     row++)
 		if (code >= row->first_code && code <= row->last_code &&
-		    (umask & row->umask_mask) == row->umask)
+		    (umask & row->umask_mask) == row->umask &&
+		    (!row->inverted || event->config & EVTSEL_INV))
 			return row->counters;
 	return gp;
 }

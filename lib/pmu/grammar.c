@@ -238,6 +238,8 @@ static int add_code_term(struct parser *parser, const char *word)
 
 		if (strncmp(word, terms[i].prefix, 6) != 0)
 			continue;
+		if (parser->modifiers.config_set & low)
+			return reject(parser, "'%s' is given twice; keep one", terms[i].prefix);
 		if (!text_to_number(word + 6, &value) || value > largest)
 			return reject(parser,
 				      "'%s' needs a value from 0 to %#x, in decimal or with 0x",

@@ -8,6 +8,7 @@
 struct pmu_constraint {
 	uint8_t first_code, last_code, umask, umask_mask;
 	uint32_t counters; /* 0 ends the table */
+	bool inverted;     /* the row is only for events with the invert bit */
 };
 
 /* An event that takes its operand from a second register. */

@@ -1,6 +1,8 @@
 # shellcheck shell=bash
-# What the command-line tests share: TAP, a scratch folder, and CPUID dumps of invented machines.
+# What the command-line tests share: a scratch folder, and CPUID dumps of invented machines.
 set -uo pipefail
+# shellcheck source=tests/tap.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../tap.sh"
 
 PMCCTL=$(realpath "${PMCCTL:?set PMCCTL to the pmcctl to test}")
 tables=$(realpath "$(dirname "${BASH_SOURCE[0]}")/tables")
@@ -9,19 +11,6 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch" || exit 1
 cp -r "$tables"/* .
 unset PMC_EVENT_DIR
-n_tests=0 n_failed=0
-
-# same TITLE EXPECTED ACTUAL
-same() {
-	n_tests=$((n_tests + 1))
-	if [[ $2 == "$3" ]]; then
-		echo "ok $n_tests - $1"
-		return
-	fi
-	n_failed=$((n_failed + 1))
-	echo "not ok $n_tests - $1"
-	printf 'expected: %s\nactual: %s\n' "$2" "$3" | sed 's/^/# /'
-}
 
 # gives TITLE FILTER EXPECTED ARGUMENT...: what jq makes of the command's JSON, on one line.
 gives() {
@@ -30,16 +19,7 @@ gives() {
 
 # fails TITLE STATUS TEXT ARGUMENT...: the command ends with STATUS, and its message holds TEXT.
 fails() {
-	local message status
-	message=$("$PMCCTL" "${@:4}" 2>&1)
-	status=$?
-	[[ $message == *"$3"* ]] && message=$3
-	same "$1" "$2 $3" "$status $message"
-}
-
-finish() {
-	echo "1..$n_tests"
-	exit $((n_failed > 0))
+	exits "$1" "$2" "$3" "$PMCCTL" "${@:4}"
 }
 
 leaf() {
