@@ -1,0 +1,2 @@
+install_data('pmcctl.bash', rename: 'pmcctl',
+             install_dir: get_option('datadir') / 'bash-completion/completions')

@@ -1,4 +1,4 @@
-foreach name : ['encode', 'event-dir', 'info', 'list']
+foreach name : ['completion', 'encode', 'event-dir', 'info', 'list', 'manual']
   test('cli-' + name, find_program(meson.current_source_dir() / name),
     env: {'PMCCTL': pmcctl.full_path()},
     depends: pmcctl,

@@ -1,0 +1,230 @@
+libpmcclient(3) "pmcd" "Library Functions"
+
+# NAME
+
+libpmcclient - exact hardware counts for a region of code, or the reason why not
+
+# SYNOPSIS
+
+```
+#include <pmcclient.h>
+
+int pmc_open(struct pmc_session **out, const char *events,
+             const struct pmc_options *options);
+int pmc_verify(struct pmc_session *session);
+int pmc_close(struct pmc_session *session);
+const char *pmc_error(void);
+const char *pmc_version(void);
+
+void pmc_begin(struct pmc_session *session, struct pmc_region *region);
+unsigned pmc_end(struct pmc_session *session, struct pmc_region *region);
+unsigned pmc_read(struct pmc_session *session, struct pmc_region *running);
+int pmc_overhead(struct pmc_session *session, struct pmc_region *least);
+const char *pmc_verdict_text(unsigned verdict, char *buffer, size_t size);
+const char *pmc_verdict_name(unsigned cause);
+int64_t pmc_cycles(void);
+
+int pmc_describe(const struct pmc_session *session,
+                 struct pmc_session_info *info);
+int pmc_describe_event(const struct pmc_session *session, unsigned item,
+                       struct pmc_event_info *info);
+
+int pmc_topdown(struct pmc_session *session,
+                const struct pmc_region *region,
+                struct pmc_breakdown *breakdown);
+int pmc_topdown_reset(struct pmc_session *session);
+
+int pmc_totals_new(struct pmc_totals **out);
+void pmc_totals_free(struct pmc_totals *totals);
+int pmc_totals_add(struct pmc_totals *totals, struct pmc_session *session,
+                   const struct pmc_region *region);
+int pmc_totals_merge(struct pmc_totals *into,
+                     const struct pmc_totals *from);
+int pmc_totals_describe(const struct pmc_totals *totals,
+                        struct pmc_totals_info *info);
+int pmc_totals_event(const struct pmc_totals *totals, unsigned item,
+                     struct pmc_event_total *total);
+int pmc_totals_topdown(const struct pmc_totals *totals,
+                       struct pmc_breakdown *breakdown);
+int pmc_totals_print(const struct pmc_totals *totals, const char *title,
+                     FILE *stream);
+```
+
+Build with *pkg-config --cflags --libs libpmcclient*. _<pmcclient.hpp>_ is the
+C++ wrapper. The header describes each struct's members. Set the _size_ of a
+struct that has one to its *sizeof* before passing it.
+
+# SESSIONS
+
+*pmc_open*() starts counting a list of up to 16 _events_, such as
+"instructions,0xd1:0x10,l2-misses?,topdown". An item with *?* is optional.
+The library knows portable names and raw codes; *pmcctl encode* turns a vendor's
+name into a raw code. The session belongs to the calling thread.
+
+A thread that is pinned to one CPU, or names one, tries the *msr* route, which
+leases that CPU from *pmcd*(8). Then come *perf*, on which the process opens
+perf events on the thread, and *broker*, on which pmcd opens them. The next
+route is tried only when one is unavailable or not permitted.
+
+_options_ may be NULL. Its _route_ and _scope_ narrow the choice, _timeout_ms_
+bounds each wait for the daemon, and its _flags_ are:
+
+*PMC_OPEN_CPU*
+	Pin the thread to _cpu_ until the session closes.
+
+*PMC_OPEN_KEEP_AFFINITY*
+	With *PMC_OPEN_CPU*: the caller pins the thread around its regions.
+
+*PMC_OPEN_KERNEL*
+	Events without *:u* or *:k* count kernel mode as well as user mode.
+
+*PMC_OPEN_MULTIPLEX*
+	Events may take turns on the counters, and are then estimates.
+
+*pmc_verify*() checks that the counters are still the session's. On the msr
+route the daemon reads the registers back, which finds another MSR writer.
+*pmc_close*() does the same, and frees the session whatever it finds.
+
+*pmc_describe*() gives the route, the scope, the core and what is weaker than
+usual. *pmc_describe_event*() gives an item's name, availability and *rdpmc*
+index. *pmc_version*() gives the library's version.
+
+# REGIONS
+
+*pmc_begin*() and *pmc_end*() bracket a region. They take no lock and allocate
+nothing, and make no system call unless the session has *PMC_SESSION_SYSCALLS*
+or has lost its counters. Regions may nest and overlap. Afterwards _count_[i] is
+item i's count if bit i of _valid_ is set.
+
+*pmc_end*() returns 0 for a clean region. Trust no other value; later releases
+may add to these causes:
+
+*PMC_SPOILED_MOVED*
+	The thread ran on another CPU; on perf and broker, another type of core.
+
+*PMC_SPOILED_SWITCHED*
+	It was switched out, so another task's work may be in the counts.
+
+*PMC_SPOILED_LEASE*
+	The lease ended, or was reprogrammed or evicted.
+
+*PMC_SPOILED_RESET*
+	A counter was reset, or may have wrapped more than once.
+
+*PMC_SPOILED_DAEMON*
+	The daemon died or did not answer.
+
+*PMC_SPOILED_THREAD*
+	Another thread, or a forked child, used the session.
+
+*PMC_SPOILED_MULTIPLEXED*
+	The events counted for part of the time, and were scaled up.
+
+*PMC_SPOILED_NOT_COUNTED*
+	Something else had the counters.
+
+*pmc_verdict_text*() puts a verdict in words, and *pmc_verdict_name*() gives one
+cause a name that does not change. *pmc_read*() gives the counts since
+*pmc_open*(), with the verdict on all that time. *pmc_overhead*() gives the
+least that each item counts in an empty region.
+
+*pmc_cycles*() needs no session. It returns the calling thread's running count
+of user-mode cycles, or a negative errno. Take no difference across *-EBUSY*.
+
+# TOP-DOWN
+
+With the item *topdown* (level 1) or *topdown2* (levels 1 and 2),
+*pmc_topdown*() gives a finished region's shares of pipeline slots, from 0 to 1,
+with their method and error bound. A share that the core lacks is NaN.
+
+On Intel, *topdown2* reads 8-bit shares of all the slots since a reset. Call
+*pmc_topdown_reset*() just before a short region, and outside any other.
+
+# TOTALS
+
+*pmc_totals_add*() sums clean regions and counts spoiled ones by cause. Totals
+are for one thread at a time and outlive their sessions; *pmc_totals_merge*()
+joins two with the same events. *pmc_totals_describe*(), *pmc_totals_event*()
+and *pmc_totals_topdown*() read them, and *pmc_totals_print*() writes a report.
+Free what *pmc_totals_new*() made with *pmc_totals_free*().
+
+# ERRORS
+
+Calls that return *int* give 0 or a negative errno. *pmc_error*() then has the
+cause and the remedy in one line, until the thread's next failure. The library
+never exits and installs no signal handler.
+
+*-EINVAL*
+	The list, the options or another argument is malformed.
+
+*-ENOENT*, *-ENOSPC*
+	The core has no such event; the events do not fit together.
+
+*-ENXIO*
+	The CPU is absent or offline.
+
+*-EBUSY*
+	The counters are in use. A later call may succeed.
+
+*-EACCES*, *-EDQUOT*
+	Not permitted; past a limit of *pmcd.conf*(5), or out of descriptors.
+
+*-ENODEV*
+	No route is available: no PMU, no daemon, lockdown.
+
+*-ESTALE*
+	The regions since the last successful *pmc_verify*() cannot be trusted.
+
+*-EPERM*
+	The session belongs to another thread or process.
+
+*-EAGAIN*
+	*pmc_overhead*() met no clean region.
+
+*-ENODATA*, *-ERANGE*
+	There is no breakdown; there is one, but it cannot be right.
+
+*-ENOMEM*, *-EIO*
+	Out of memory; anything unexpected.
+
+# ENVIRONMENT
+
+Both are ignored in a set-user-ID program.
+
+*PMC_ROUTE*
+	*msr*, *perf* or *broker*: the only route to try, unless the options name
+	one.
+
+*PMC_SOCKET*
+	The daemon's socket, instead of _/run/pmcd/pmcd.sock_.
+
+# EXAMPLE
+
+```
+#include <err.h>
+#include <inttypes.h>
+#include <pmcclient.h>
+
+int main(void)
+{
+	struct pmc_session *session;
+	struct pmc_region region;
+	volatile int sum = 0;
+
+	if (pmc_open(&session, "instructions,cycles", NULL) < 0)
+		errx(1, "%s", pmc_error());
+	do {
+		pmc_begin(session, &region);
+		for (int i = 0; i < 1000; i++)
+			sum += i;
+	} while (pmc_end(session, &region) == PMC_SPOILED_SWITCHED);
+	if (region.spoiled || pmc_close(session) < 0)
+		errx(1, "the counts cannot be trusted");
+	printf("%" PRIu64 " instructions\\n", region.count[0]);
+}
+```
+
+# SEE ALSO
+
+*pmcctl*(1), *pmcd*(8), and _library.md_ and _events.md_ in the project's
+documentation.

@@ -1,0 +1,332 @@
+pmcctl(1) "pmcd" "User Commands"
+
+# NAME
+
+pmcctl - exact hardware counts and top-down breakdowns, without root
+
+# SYNOPSIS
+
+*pmcctl* _COMMAND_ [_OPTION_...]
+
+*pmcctl help* [_COMMAND_]
+
+*pmcctl --version*
+
+# DESCRIPTION
+
+*pmcctl* counts through one of three routes. On *msr*, *pmcd*(8) leases one
+CPU's counters, which count whatever runs there. On *perf*, pmcctl opens perf
+events on a command itself, and on *broker* pmcd opens them. The first and last
+need membership of the group *pmc*. Start with *pmcctl doctor*.
+
+# COMMANDS
+
+*program* *--cpu* _CPUS_ [*--for* _TIME_] [*--dry-run*] [*--kernel*] _EVENT_...
+	Take a standing lease of every CPU named, or of none, and print each
+	event's *rdpmc* index. It replaces a standing lease of your own.
+
+*read* *--cpu* _CPUS_ [*-I* _MS_ [*-n* _N_]]
+	Show the counts since the lease began, after checking its registers.
+
+*release* *--cpu* _CPUS_ | *--uid* _USER_
+	End your leases, or as root anyone's. With both options, end those that
+	match both. A CPU without a lease is not an error.
+
+*status*
+	List every lease. Only its holder and root see its events.
+
+*exec* *--cpu* _CPU_ [*-e* _EVENTS_] [*--kernel*] *--* _COMMAND_...
+	Run a program that uses bare *rdpmc*, pinned to the CPU, on your lease or
+	with *-e* on one of its own. A static or set-user-ID program needs *rdpmc =
+	machine* in *pmcd.conf*(5).
+
+*stat* [*--cpu* _CPU_] [*-e* _EVENTS_] [*-r* _N_] [*-o* _FILE_] [*-x* _SEP_] *--* _COMMAND_...
+	Count a command, and write the results to standard error. With *--cpu*, pin
+	it there and lease that CPU if possible. Without, follow its threads and
+	children. Events that do not fit together take several passes. The default
+	events are instructions, cycles, branches and branch misses.
+
+*topdown* [*--cpu* _CPUS_] [*--level* 2] [*-I* _MS_ [*-n* _N_] | *--* _COMMAND_...]
+	Show where a command's pipeline slots go, counting it as *stat* does.
+	Without a command, watch the CPUs and write to standard output, every
+	second unless *-I* says otherwise.
+
+*info* [*--cpu* _CPUS_] [*--cpuid* _FILE_]
+	Describe each type of core: its counters and top-down levels.
+
+*list* [*--cpu* _CPU_] [*--cpuid* _FILE_] [_PATTERN_...]
+	List a core's events. Each pattern must occur in the name or description;
+	one with a wildcard must match the whole name.
+
+*encode* [*--cpu* _CPU_] [*--cpuid* _FILE_] _EVENT_...
+	Print each event's raw form, which *libpmcclient*(3) accepts, and its name.
+
+*doctor* [*--cpu* _CPUS_] [*--require* _ROUTE_]
+	Check everything that can block a route, give each remedy, and try the
+	routes. It needs neither root nor the daemon, takes no lease, and writes no
+	MSR. See *DOCTOR* below.
+
+*selftest* [*--cpu* _CPUS_] [*--route* _ROUTE_]
+	Count known loops on one CPU of each type, or on each of _CPUS_, through
+	every route that works. See *SELFTEST* below.
+
+# OPTIONS
+
+*pmcctl* _COMMAND_ *--help* lists those that a command takes.
+
+*--json*
+	Print one line of JSON for each report. Every command takes it.
+
+*-h*, *--help*
+	Print the command's usage, options and examples.
+
+*-C*, *--cpu* _CPUS_
+	A CPU, or where several are allowed a list such as *0-3,8*, or *all*.
+
+*-e*, *--event* _EVENTS_
+	Events, separated by commas. It may be repeated.
+
+*--event-dir* _DIR_
+	Take vendors' names from a checkout of intel/perfmon, or from Linux's
+	_pmu-events_, before libpfm4.
+
+*--cpuid* _FILE_
+	Describe a dump from *cpuid -r*, not this machine.
+
+*--for* _TIME_
+	How long the lease lasts, such as *90s*, *10min*, *2h* or *forever*. The
+	default and the limit are in *pmcd.conf*(5).
+
+*--dry-run*
+	Print the register writes, and make none.
+
+*-I*, *--interval* _MS_
+	Repeat every _MS_ milliseconds.
+
+*-n*, *--count* _N_
+	Stop after _N_ intervals.
+
+*--uid* _USER_
+	Every lease of this user, by name or number.
+
+*-r*, *--repeat* _N_
+	Run the command _N_ times, and give the minimum, median and spread. Spoiled
+	runs are left out if any was clean.
+
+*-o*, *--output* _FILE_
+	Write the results to _FILE_; *-* is standard output.
+
+*-x*, *--field-separator* _SEP_
+	Print CSV in the columns of *perf stat*. The last column says if a count is
+	spoiled or simulated.
+
+*-l*, *--level* *1*|*2*
+	The top-down level; 1 by default.
+
+*--kernel*
+	Count kernel mode as well as user mode, where *pmcd.conf*(5) allows it.
+
+*--route* _ROUTE_
+	Use only *msr*, *perf* or *broker*.
+
+*--require* _ROUTE_
+	Fail unless *msr*, *perf*, *broker* or *any* route works: on every CPU of
+	*--cpu*, or without it on at least one.
+
+# EVENTS
+
+An event is a portable name such as *instructions* or *l2-misses*; *topdown* or
+*topdown2*; a raw code such as *0xd1:0x10*, *r10d1* or
+*cpu/event=0xd1,umask=0x10/*; or a vendor's name such as
+*mem_load_retired.l2_miss*. Modifiers follow: *:u*, *:k*, *:cmask=*_N_, *:inv*,
+*:edge*, *@*_COUNTER_, and *?* for an optional event. Letter case does not
+matter. _events.md_, in the project's documentation, has the whole grammar.
+
+# DOCTOR
+
+Each finding is *ok*, a *note* (counting works, at a cost), a *problem*, or
+*skipped* (it does not apply, or cannot be seen). Their ids do not change:
+
+*virtual-machine*, *pmu*
+	The hypervisor, and whether the kernel has a core PMU.
+
+*msr-module*, *cpuid-module*, *lockdown*, *msr-writes*
+	The drivers that pmcd needs, and whether the kernel lets it write.
+
+*paranoid*, *rdpmc*, *watchdog*
+	The settings that bar the perf route, make reads system calls, or take a
+	counter.
+
+*smt*, *rseq*
+	Shared cores, and libc's support for safe reads.
+
+*unit-name*, *daemon*, *group*, *cpuset*
+	A clash with Performance Co-Pilot's unit, and the way to the socket and to
+	the CPUs.
+
+*leases*, *other-users*
+	CPUs that pmcd has leased, and those where perf or an MSR tool is counting.
+
+*policy*, *perf-events*
+	Any other refusal by pmcd, or of *perf_event_open*(2).
+
+# SELFTEST
+
+Each loop runs for 2,000 and for 6,000 passes until each length has 15 clean
+regions. The difference of the least counts, for each pass, must be exact for
+instructions and branches, and within wide bounds for cycles, reference cycles,
+branch misses and L2 misses. A loop of cache misses must be back-end bound. On
+the msr route every general-purpose counter is tried. arm64 and riscv64 have
+only the loop of additions.
+
+# JSON
+
+Later releases may add keys. A failure prints _error.message_ and
+_error.exit_code_, except after the reports of *doctor* and *selftest*. Times
+are seconds, dates are seconds since 1970, and registers are hex strings.
+
+A measurement, and each of its _cpus_[], has _route_, _simulated_, _spoiled_ and
+_spoiled_by_[]. The causes are *moved*, *switched*, *lease*, *reset*, *daemon*,
+*thread*, *multiplexed* and *not-counted*; see *libpmcclient*(3).
+
+*program*
+	_dry_run_, _expires_ (null for never), and _cpus_[] with _cpu_, _core_,
+	_events_[] and _topdown_inputs_[]. An event has _event_ and _available_,
+	and then _config_, _counter_, _rdpmc_index_, _name_ and _source_. A dry run
+	adds _guard_, the counter that the kernel programs, and _writes_[] with
+	_msr_, _value_, _mask_ and _purpose_.
+
+*read*
+	_cpus_[] with _cpu_ and _counts_[], each an _event_ and a _value_. *-I*
+	adds _time_, and each count's _delta_.
+
+*release*
+	_released_[], the CPUs.
+
+*status*
+	_simulated_, and _leases_[] with _cpu_, _uid_, _user_, _standing_, _pid_,
+	_sessions_, _started_, _expires_ and _events_[].
+
+*exec*
+	_cpu_ and _exit_status_, on standard error.
+
+*stat*
+	_includes_kernel_, _passes_, _repeat_, _runs_, _spoiled_runs_, _seconds_,
+	_exit_status_, and _cpus_[] with _cpu_ (null if not pinned), _core_,
+	_counts_[] and, for a top-down item, _topdown_. A count has _event_,
+	_available_, _source_ and _value_, which is the median or null. One that
+	was counted adds _min_, _median_, _max_, _spread_ (the range over the
+	median), _pass_, and _running_ (its share of the time).
+
+*topdown*
+	As *stat* without _counts_, with an entry of _cpus_[] for each type of
+	core. The live view has _time_, and _cpus_[] with _cpu_, _core_, _attached_
+	and _topdown_.
+
+	_topdown_ has _levels_, _method_ (*counters* or *perf-metrics*), _valid_,
+	_problem_, _slots_, _error_, _error_level2_, _bottleneck_, _smt_doubt_,
+	_uncorrected_, _notes_[], the shares from 0 to 1, and the same in slots
+	under _slot_counts_. A share that the core lacks is absent. Level 1 is
+	_retiring_, _bad_speculation_, _frontend_bound_, _backend_bound_ and
+	_smt_contention_. Level 2 is _heavy_operations_, _light_operations_,
+	_branch_mispredicts_, _machine_clears_, _fetch_latency_, _fetch_bandwidth_,
+	_memory_bound_ and _core_bound_.
+
+*info*
+	_pmu_, and _cpus_[] with _cpu_, _vendor_, _brand_, _family_, _model_,
+	_stepping_, _core_, _core_type_, _guest_, _pmu_version_, _gp_counters_,
+	_fixed_counters_[], _gp_width_, _fixed_width_, _perf_metrics_levels_,
+	_topdown_levels_, _unusable_counters_[] and the portable _events_[].
+
+*list*, *encode*
+	_events_[] with _event_, _raw_, _config_, _config1_, _msr_, _counters_[],
+	_fixed_counters_[], _unusable_counters_[], _alone_, _paired_, _countable_,
+	_reason_, _source_ and _description_. *encode* adds _name_, _user_,
+	_kernel_, _cpu_, _core_ and _core_type_ to each. *list* has the last three
+	once, with _source_, _note_ and _topdown_[].
+
+*doctor*
+	_simulated_, _findings_[] and _routes_[]. A finding has _id_, _status_,
+	_detail_, the routes that it _blocks_[] on some or all CPUs, a _remedy_,
+	and a _command_ for root's shell that applies it; the last two may be null.
+	A route has _route_, _works_, the _cpus_[] where it counts, and the
+	_reason_ why not on the others.
+
+*selftest*
+	_passed_, _reason_, _system_, _cores_[], _routes_[] as above, and
+	_trials_[]. _system_ has pmcctl's _version_, _kernel_, _architecture_,
+	_glibc_, _microcode_, _paranoid_, _lockdown_ and _nmi_watchdog_. A core has
+	_cpu_, _brand_, _core_, _smt_ and _cpuid_[], in the lines of *cpuid -r*. A
+	trial has _cpu_, _core_, _route_, _result_, _reason_, _includes_kernel_ and
+	_checks_[]. A check has _event_, _loop_, _result_ (*passed*, *failed*,
+	*spoiled* or *skipped*), _measured_, _lowest_, _highest_, and the causes
+	that it was _retried_for_[].
+
+# EXIT STATUS
+
+*exec*, *stat* and *topdown* pass on the status of a command that ran, or 128
+plus the signal that killed it. A spoiled count from *stat* or *topdown* shows
+in the results, not in the status.
+
+*0*
+	Success.
+
+*1*
+	Anything unexpected.
+
+*2*
+	Bad input.
+
+*3*
+	The CPU is absent or offline.
+
+*4*
+	An event is absent, or the events do not fit.
+
+*5*
+	The counters are busy.
+
+*6*
+	Not permitted, or past a limit.
+
+*7*
+	Unavailable: no PMU, no daemon, lockdown.
+
+*8*
+	The counts are spoiled, or selftest found one wrong.
+
+*9*
+	There is no lease.
+
+*126*
+	The command cannot be run.
+
+*127*
+	The command was not found.
+
+# ENVIRONMENT
+
+*PMC_EVENT_DIR*, *PMC_ROUTE*
+	The defaults of *--event-dir* and *--route*.
+
+*PMC_SOCKET*
+	The daemon's socket, instead of _/run/pmcd/pmcd.sock_.
+
+*NO_COLOR*
+	If it is not empty, the output has no colour.
+
+# EXAMPLES
+
+```
+pmcctl program --cpu 3 0xd1:0x10
+pmcctl read --cpu 3
+pmcctl release --cpu 3
+
+pmcctl stat --cpu 3 -e instructions,l2-misses -r 9 -- ./benchmark
+pmcctl topdown --cpu 3 --level 2 -- ./benchmark
+pmcctl list l2 miss
+```
+
+# SEE ALSO
+
+*perf-stat*(1), *libpmcclient*(3), *pmcd.conf*(5), *pmcd*(8)
