@@ -97,6 +97,13 @@ static int load_cores(struct selftest *test, struct error *error)
 	struct cpus reachable = cpus_and(&survey->scope, &survey->cpuset);
 
 	selection.cpus = cpus_without(&reachable, &survey->leased);
+	FOR_EACH_CPU(cpu, &survey->scope)
+		if (!cpus_has(&reachable, cpu))
+			test->untested.code = error_set(
+				&test->untested.reason, -EACCES,
+				"CPU %u is outside this process's cpuset; choose another", cpu);
+	if (cpus_count(&selection.cpus) == 0 && test->untested.code)
+		return error_set(error, test->untested.code, "%s", test->untested.reason.text);
 	for (unsigned i = 0; i < survey->pmus.n && !test->untested.code; i++) {
 		struct cpus all = cpus_and(&survey->pmus.pmu[i].cpus, &reachable);
 		struct cpus left = cpus_and(&all, &selection.cpus);

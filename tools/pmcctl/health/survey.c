@@ -202,6 +202,8 @@ int survey_take(struct survey *survey, const struct arguments *arguments, struct
 	if (cpus_count(&elsewhere) == 0)
 		elsewhere = cpus_without(&survey->cpuset, &survey->leased);
 	affinity_set(0, &elsewhere);
+	/* A hybrid's types are visited only once, so do it while there are free CPUs to choose. */
+	core_types_find(&(struct core_types){ 0 }, error);
 
 	try_msr(survey, &connection);
 	try_thread_route(survey, &(struct group_source){ PMC_ROUTE_PERF }, &affinity);
