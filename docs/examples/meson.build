@@ -1,12 +1,8 @@
-# tests/cross builds the portable ones too.
-portable_examples = ['thread-cycles.c', 'get-cycles.c']
-pinned_examples = ['two-events.c', 'percentiles.c']
+examples = ['two-events.c', 'percentiles.c', 'thread-cycles.c', 'get-cycles.c']
 if add_languages('cpp', required: false, native: false)
-  portable_examples += 'measure.cpp'
-  pinned_examples += 'scoped-totals.cpp'
+  examples += ['scoped-totals.cpp', 'measure.cpp']
 endif
 
-foreach source : portable_examples + pinned_examples
+foreach source : examples
   executable(source.split('.')[0], source, dependencies: libpmcclient_dep)
 endforeach
-configure_file(input: 'instruction-gate', output: 'instruction-gate', copy: true)

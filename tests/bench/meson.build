@@ -1,0 +1,32 @@
+# Optimised whatever the build type, and bound lazily whatever the distribution's default.
+bench_options = ['optimization=2']
+papi_dep = dependency('papi', required: false)
+
+executable('region-cost', 'region-cost.c', 'others.c', 'meter.c',
+  c_args: papi_dep.found() ? '-DHAVE_PAPI' : [],
+  dependencies: [libpmcclient_dep, papi_dep],
+  link_args: '-Wl,-z,lazy',
+  override_options: bench_options,
+)
+executable('lease-cycles', 'lease-cycles.c', dependencies: libpmcclient_dep, export_dynamic: true)
+configure_file(input: 'daemon-cost', output: 'daemon-cost', copy: true)
+
+if add_languages('cpp', required: false, native: false)
+  executable('scope-cost', 'scope-cost.cpp', 'meter.c',
+    dependencies: libpmcclient_dep,
+    override_options: bench_options,
+  )
+endif
+
+# clang has no noplt attribute, so its callers take another way into the library.
+clang = find_program('clang', required: false)
+if clang.found() and get_option('b_sanitize') == 'none' and not meson.is_cross_build()
+  custom_target('region-cost-clang',
+    input: ['region-cost.c', 'others.c', 'meter.c', libpmcclient],
+    output: 'region-cost-clang',
+    command: [clang, '-O2', '-D_GNU_SOURCE', '-I', meson.project_source_root() / 'include',
+              '@INPUT@', '-Wl,-z,lazy,-rpath,$ORIGIN/../../client', '-o', '@OUTPUT@'],
+    depend_files: ['meter.h', 'others.h', '../../include/pmcclient.h'],
+    build_by_default: true,
+  )
+endif
