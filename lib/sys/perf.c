@@ -7,6 +7,12 @@
 #include "sys/files.h"
 #include "sys/host.h"
 
+#ifdef __aarch64__
+#define IS_ARM64 true
+#else
+#define IS_ARM64 false
+#endif
+
 #define ARM64_USER_ACCESS BIT(1)
 
 int perf_open(struct perf_event_attr *attr, pid_t thread, int cpu, int leader)
@@ -73,10 +79,49 @@ static struct perf_event_attr member_attr(const struct perf_group_request *reque
 	attr.inherit = follow;
 	attr.enable_on_exec = follow && leads;
 	attr.remove_on_exec = !follow;
-#ifdef __aarch64__
-	attr.config1 |= follow ? 0 : ARM64_USER_ACCESS;
-#endif
+	if (IS_ARM64) {
+		attr.config1 |= follow ? 0 : ARM64_USER_ACCESS;
+		attr.exclude_guest = true; /* Apple's driver may refuse an event without it */
+	}
 	return attr;
+}
+
+/*
+ * Some platforms cannot tell the rings apart, and refuse to be asked. A full group or a bad event
+ * gives the same errors, so the question is put with cycles alone.
+ */
+static bool refuses_rings(const struct perf_group_request *request)
+{
+	const struct pmu_counter cycles = {
+		.event = { .config = PERF_COUNT_HW_CPU_CYCLES,
+			   .flags = PMU_EVENT_PERF_HARDWARE | PMU_EVENT_USER },
+	};
+	struct perf_event_attr attr = member_attr(request, &cycles, true);
+	CLEANUP(closep) int fd = perf_open(&attr, request->thread, -1, -1);
+
+	return fd == -EINVAL || fd == -EOPNOTSUPP;
+}
+
+static const char *name_of(const struct pmu_event *event, const struct pmu_core *core,
+			   char buffer[PMU_EVENT_TEXT_SIZE])
+{
+	for (enum pmu_name name = 0; name < PMU_NAMES; name++) {
+		struct pmu_item item = { .kind = PMU_ITEM_NAMED, .name = name };
+		struct pmu_event named;
+
+		item.event.flags = event->flags & PMU_EVENT_RINGS;
+		if (pmu_item_resolve(&item, core, &named, NULL) == 0 &&
+		    pmu_event_same(&named, event, core))
+			return pmu_portable_names[name].name;
+	}
+	return pmu_event_format(event, buffer);
+}
+
+static int explain_full_group(const struct perf_group_request *request, struct error *error)
+{
+	return error_set(error, -ENOSPC,
+			 "too many events: the kernel cannot count these %u together; drop some",
+			 request->n_events);
 }
 
 static int open_member(struct perf_group *group, const struct perf_group_request *request,
@@ -86,37 +131,49 @@ static int open_member(struct perf_group *group, const struct perf_group_request
 	struct perf_event_attr attr = member_attr(request, &counters[index], leads);
 	int leader = leads ? -1 : group->fd[group->leader];
 	int fd = perf_open(&attr, request->thread, -1, leader);
+	char name[PMU_EVENT_TEXT_SIZE];
 
-	/*
-	 * Some platforms cannot tell the rings apart, and refuse to be asked. A full group gives
-	 * the same error, so only a second try that succeeds shows which it was.
-	 */
 	if ((fd == -EINVAL || fd == -EOPNOTSUPP) && request->core->style == PMU_STYLE_KERNEL &&
-	    attr.exclude_kernel) {
-		int retried;
-
-		attr.exclude_kernel = attr.exclude_hv = false;
-		retried = perf_open(&attr, request->thread, -1, leader);
-		if (retried >= 0 && !(request->flags & PERF_GROUP_MAY_INCLUDE_KERNEL)) {
-			close(retried);
-			return error_set(
-				error, -EACCES,
-				"this platform cannot leave out kernel mode, which pmcd.conf "
-				"bars; have root set kernel_mode = all");
-		}
-		group->includes_kernel |= retried >= 0;
-		if (retried >= 0 || leads)
-			fd = retried;
+	    attr.exclude_kernel && refuses_rings(request)) {
+		if (!(request->flags & PERF_GROUP_MAY_INCLUDE_KERNEL))
+			return error_set(error, -EACCES,
+					 "this platform cannot leave out kernel mode, which "
+					 "pmcd.conf bars; have root set kernel_mode = all");
+		attr.exclude_kernel = attr.exclude_hv = attr.exclude_guest = false;
+		group->includes_kernel = true;
+		fd = perf_open(&attr, request->thread, -1, leader);
+		if (fd == -EACCES && host_paranoid() > 1)
+			return error_set(error, -EACCES,
+					 "this platform cannot leave out kernel mode, which "
+					 "kernel.perf_event_paranoid bars; have root set it to 1");
 	}
 	if (fd == -EINVAL && !leads)
-		return error_set(
-			error, -ENOSPC,
-			"too many events: the kernel cannot count these %u together; drop some",
-			request->n_events);
+		return explain_full_group(request, error);
+	if (fd == -ENOENT)
+		return error_set(error, fd,
+				 "the kernel has no event '%s' here; drop it, or add '?' to make "
+				 "it optional",
+				 name_of(&counters[index].event, request->core, name));
 	if (fd < 0)
 		return perf_explain(fd, &attr, error);
 	group->fd[index] = fd;
 	return 0;
+}
+
+/*
+ * arm64's driver leaves a disabled leader out when it checks a group, unless an exec is to enable
+ * it, and so takes one event too many. A copy that joins for a moment makes up for that.
+ */
+static int check_room_for_leader(const struct perf_group *group,
+				 const struct perf_group_request *request,
+				 const struct pmu_counter *leader, struct error *error)
+{
+	struct perf_event_attr attr = member_attr(request, leader, false);
+	CLEANUP(closep) int fd = -1;
+
+	if (IS_ARM64 && group->n_events > 1 && !(request->flags & PERF_GROUP_FOLLOW))
+		fd = perf_open(&attr, request->thread, -1, group->fd[group->leader]);
+	return fd == -EINVAL ? explain_full_group(request, error) : 0;
 }
 
 static int place(struct pmu_counter *counters, const struct perf_group_request *request,
@@ -158,6 +215,8 @@ int perf_group_open(struct perf_group *out, const struct perf_group_request *req
 	for (unsigned i = 0; r == 0 && i < request->n_events; i++)
 		if (i != group.leader)
 			r = open_member(&group, request, counters, i, error);
+	if (r == 0)
+		r = check_room_for_leader(&group, request, &counters[group.leader], error);
 	if (r < 0)
 		perf_group_close(&group);
 	else
