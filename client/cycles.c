@@ -1,5 +1,4 @@
-/* pmc_cycles(): a hidden session for each thread, and a cache that makes a call a few instructions.
- */
+/* pmc_cycles(): a hidden session for each thread, and a cache that keeps a call short. */
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>

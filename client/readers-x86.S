@@ -10,6 +10,12 @@
 
 #include "layout.h"
 
+/*
+ * Naming the file stops the assembler from adding line numbers. With them, gdb's `step` would come
+ * in here, where each single step restarts the section.
+ */
+	.file 1 "readers-x86.S"
+
 .macro function name
 	.p2align 5
 	.type \name, @function
