@@ -274,14 +274,14 @@ public:
 	__attribute__((always_inline)) scope(session &counting, totals &into)
 	    : frame_(detail::the_switch().load(std::memory_order_relaxed))
 	{
-		if (__builtin_expect(frame_ != 0, 0))
+		if (__builtin_expect(is_on(frame_), 0))
 			frame_ = begin(counting, into);
 	}
 
 	__attribute__((always_inline)) scope(profile &in, const char *name)
 	    : frame_(detail::the_switch().load(std::memory_order_relaxed))
 	{
-		if (__builtin_expect(frame_ != 0, 0))
+		if (__builtin_expect(is_on(frame_), 0))
 			frame_ = begin(in, name);
 	}
 
@@ -295,7 +295,14 @@ public:
 	}
 
 private:
-	uintptr_t frame_; /* 0 if it counts nothing */
+	/* 0 if it counts nothing. Mutable, or gcc keeps a const scope in memory. */
+	mutable uintptr_t frame_;
+
+	/* Not a test for 0, after which a compiler spends an instruction on loading that 0. */
+	__attribute__((always_inline)) static bool is_on(uintptr_t the_switch)
+	{
+		return the_switch & 1;
+	}
 
 	__attribute__((noinline)) static uintptr_t begin(session &counting, totals &into)
 	{
