@@ -9,6 +9,7 @@
 #include "sys/files.h"
 
 #define HOUR 3600
+#define LONGEST_LINE CPUS_TEXT_SIZE
 
 struct choice {
 	const char *word;
@@ -40,7 +41,7 @@ static bool parse_choice(const struct key *key, struct config *config, const cha
 static bool parse_routes(const struct key *key, struct config *config, const char *text,
 			 uint32_t *out)
 {
-	char copy[INI_MAX_LINE], *cursor;
+	char copy[LONGEST_LINE], *cursor;
 	uint32_t route;
 
 	snprintf(copy, sizeof(copy), "%s", text);
@@ -128,6 +129,7 @@ struct parser {
 	const char *name, *rest;
 	unsigned line, failed_line, set_on_line[ARRAY_SIZE(keys)];
 	struct error *error;
+	char whole_line[LONGEST_LINE]; /* less its comment */
 };
 
 /* Evaluates to 0, which is how inih is told of a failure. */
@@ -138,7 +140,7 @@ struct parser {
 
 /*
  * Hands inih one line. Left to itself it would join an indented line to the one before, keep a
- * trailing "# comment" in the value, and read the rest of a long line as a new one.
+ * trailing "# comment" in the value, and cut a long list of CPUs short.
  */
 static char *next_line(char *buffer, int size, void *context)
 {
@@ -146,20 +148,28 @@ static char *next_line(char *buffer, int size, void *context)
 	const char *line = parser->rest + strspn(parser->rest, " \t");
 	size_t length = strcspn(line, "#;\n"), whole = strcspn(line, "\n");
 	size_t before_cr = strcspn(line, "\r\n");
+	const char *after_section;
 
 	if (!*parser->rest || parser->failed_line)
 		return NULL;
 	parser->line++;
 	parser->rest = line + whole + (line[whole] == '\n');
-	if (length + 2 > (size_t)size) {
-		(void)reject(parser, "the line is longer than %d bytes; shorten it", size - 2);
+	if (length >= LONGEST_LINE) {
+		(void)reject(parser, "the line is longer than %d bytes; shorten it",
+			     LONGEST_LINE - 1);
 		return NULL;
 	}
 	if (before_cr + strspn(line + before_cr, "\r") < whole) {
 		(void)reject(parser, "lines end in a bare CR; save the file with LF or CRLF");
 		return NULL;
 	}
-	snprintf(buffer, size, "%.*s\n", (int)length, line);
+	snprintf(parser->whole_line, LONGEST_LINE, "%.*s", (int)length, line);
+	after_section = strchr(parser->whole_line, ']');
+	if (after_section && after_section[1 + strspn(after_section + 1, TEXT_SPACES)]) {
+		(void)reject(parser, "nothing may follow ']'; put it on a line of its own");
+		return NULL;
+	}
+	snprintf(buffer, size, "%.*s\n", MIN((int)length, size - 3), line);
 	return buffer;
 }
 
@@ -169,6 +179,8 @@ static int set_key(void *context, const char *section, const char *name, const c
 	const struct key *key = keys;
 	unsigned *set_on_line;
 
+	if (value)
+		value = text_trim(parser->whole_line + strcspn(parser->whole_line, "=:") + 1);
 	if (*section && strcasecmp(section, "pmcd") != 0)
 		return reject(parser, "unknown section [%s]; use [pmcd], or none", section);
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
@@ -186,7 +198,7 @@ static int set_key(void *context, const char *section, const char *name, const c
 	*set_on_line = parser->line;
 	if (!key->parse(key, &parser->config, value ? value : "",
 			(uint32_t *)((char *)&parser->config + key->offset)))
-		return reject(parser, "%s cannot be '%s'; use %s", key->name, value ? value : "",
+		return reject(parser, "%s cannot be '%.80s'; use %s", key->name, value ? value : "",
 			      key->expected);
 	return 1;
 }

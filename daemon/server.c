@@ -29,7 +29,7 @@ static void client_free(struct client *client)
 	while (!LIST_EMPTY(&client->holds))
 		hold_drop(LIST_FIRST(&client->holds));
 	sd_event_source_disable_unref(client->source);
-	user_disconnect(client->user, client->socket);
+	user_disconnect(client->user, client->socket, client->sent_descriptors);
 	LIST_REMOVE(client, link);
 	free(client);
 }
@@ -53,11 +53,13 @@ static void after_reply(struct client *client, int result)
 void client_reply(struct client *client, struct wire_reply *reply, const struct wire_fds *fds)
 {
 	reply->header.flags |= machine_is_simulated() ? WIRE_SIMULATED : 0;
+	client->sent_descriptors = fds && fds->n > 0;
 	after_reply(client, wire_send(client->socket, reply, wire_reply_size(&reply->header), fds));
 }
 
 void client_refuse(struct client *client, enum wire_type type, int code, const struct error *error)
 {
+	client->sent_descriptors = false;
 	after_reply(client, send_refusal(client->socket, type, code, error));
 }
 

@@ -11,6 +11,7 @@ struct client {
 	struct user *user;
 	const struct config *config;
 	struct hold_list holds;
+	bool sent_descriptors; /* with the last reply */
 };
 
 /* Listens on the socket that systemd passed, or else makes one at @path. Both outlive the server.

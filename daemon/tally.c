@@ -44,6 +44,11 @@ static int fold(struct tally *tally, const struct claim *claim, unsigned index)
 		return 0;
 	}
 	step = (now - counter->raw) & low_bits(counter->width);
+	/* The kernel reloads the guard one above the bottom of its range, which is no event. */
+	if (index == claim->plan.guard && step > (now & low_bits(counter->width))) {
+		step--;
+		tally->epoch_due = true;
+	}
 	counter->raw = now;
 	if (number == COUNTER_METRICS)
 		return 0;
@@ -61,13 +66,13 @@ static bool past_quarter(const struct tally_counter *counter, uint64_t count)
 /* A region could hide a whole wrap only if it spanned one of these. */
 static void mark_epoch(struct tally *tally, const struct claim *claim, struct status_page *status)
 {
-	bool due = false;
-
 	for (unsigned i = 0; i < claim->plan.n_counters; i++)
-		due |= past_quarter(&tally->counters[i],
-				    tally->counters[i].total - tally->counters[i].total_at_epoch);
-	if (!due)
+		tally->epoch_due |=
+			past_quarter(&tally->counters[i],
+				     tally->counters[i].total - tally->counters[i].total_at_epoch);
+	if (!tally->epoch_due)
 		return;
+	tally->epoch_due = false;
 	status_page_advance(status, STATUS_EPOCH);
 	for (unsigned i = 0; i < claim->plan.n_counters; i++)
 		tally->counters[i].total_at_epoch = tally->counters[i].total;

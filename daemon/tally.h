@@ -12,6 +12,7 @@ struct tally {
 	uint64_t guard_count;
 	double metric_slots[PMU_METRIC_BYTES]; /* up to the last reset */
 	uint32_t n_jumps;
+	bool epoch_due;
 };
 
 /* For a claim that has just been programmed. */

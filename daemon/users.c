@@ -74,10 +74,10 @@ int user_connect(struct user **out, uid_t uid, const struct config *config, stru
 	return 0;
 }
 
-void user_disconnect(struct user *user, int socket)
+void user_disconnect(struct user *user, int socket, bool sent_descriptors)
 {
 	struct unread_reply *reply =
-		socket_has_unread_reply(socket) ? malloc(sizeof(*reply)) : NULL;
+		sent_descriptors && socket_has_unread_reply(socket) ? malloc(sizeof(*reply)) : NULL;
 
 	if (!reply) {
 		close(socket);

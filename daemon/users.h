@@ -20,7 +20,7 @@ int user_connect(struct user **out, uid_t uid, const struct config *config, stru
  * Takes over the connection's socket. Descriptors in a reply that was never read count against the
  * daemon's own limit, so until the peer reads it or closes, the connection still counts too.
  */
-void user_disconnect(struct user *user, int socket);
+void user_disconnect(struct user *user, int socket, bool sent_descriptors);
 
 bool socket_has_unread_reply(int socket);
 
