@@ -24,7 +24,8 @@ if cmocka_dep.found()
                               dependencies: [sim_dep, unit_dep]),
     dependencies: [sim_dep, unit_dep],
   )
-  foreach name : ['faults', 'model', 'recovery']
+  foreach name : ['faults', 'bad-daemon', 'counts', 'hostile', 'leases', 'model', 'policy', 'recovery',
+                  'sessions']
     test('sim-' + name,
          executable('sim-' + name, 'suites' / name + '.c', dependencies: [rig_dep, libpmcclient_dep]),
          depends: pmcd_sim, suite: 'sim', timeout: 300,

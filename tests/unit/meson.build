@@ -3,3 +3,13 @@ foreach name : ['core', 'cpuid-dump', 'cpus', 'file', 'grammar', 'placement', 'p
                 'text', 'topdown', 'wire']
   test(name, executable('test-' + name, name + '.c', dependencies: unit_dep), suite: 'unit')
 endforeach
+
+# samples/N holds files of release N, which every later release must read. They never change.
+foreach name : ['config', 'peer', 'undo-record']
+  test(name,
+       executable('test-' + name, name + '.c', dependencies: [unit_dep, daemon_dep], c_args: [
+         '-DSAMPLES="@0@"'.format(meson.current_source_dir() / 'samples'),
+         '-DINSTALLED_CONFIG="@0@"'.format(meson.project_source_root() / 'systemd/pmcd.conf'),
+       ]),
+       suite: 'unit')
+endforeach
