@@ -101,10 +101,8 @@ static _Noreturn void become_command(const struct child *child, pid_t parent, in
 
 int child_prepare(struct child *child, int cpu, struct error *error)
 {
-	struct timespec used = { 0 };
 	pid_t parent = getpid();
 	siginfo_t state = { 0 };
-	clockid_t clock;
 	int ends[2];
 
 	hold_signals();
@@ -124,14 +122,17 @@ int child_prepare(struct child *child, int cpu, struct error *error)
 		child_abandon(child);
 		return cpu_move_to(cpu, error) == -ENXIO ? -ENXIO : -EACCES;
 	}
-	if (clock_getcpuclockid(child->pid, &clock) == 0)
-		clock_gettime(clock, &used);
-	child->held_cpu_ns = used.tv_sec * SECOND_NS + used.tv_nsec;
 	return 0;
 }
 
 void child_start(struct child *child)
 {
+	struct timespec used = { 0 };
+	clockid_t clock;
+
+	if (clock_getcpuclockid(child->pid, &clock) == 0)
+		clock_gettime(clock, &used);
+	child->held_cpu_ns = used.tv_sec * SECOND_NS + used.tv_nsec;
 	child->started_ns = host_now_ns();
 	kill(child->pid, SIGCONT);
 }

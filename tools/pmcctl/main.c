@@ -14,6 +14,8 @@ static const struct command *const commands[] = {
 	&command_release,
 	&command_status,
 	&command_exec,
+	&command_stat,
+	&command_topdown,
 	&command_info,
 	&command_list,
 	&command_encode,

@@ -2,13 +2,14 @@ json_dep = dependency('json-c')
 
 subdir('vendor')
 subdir('health')
+subdir('measure')
 
 pmcctl = executable('pmcctl',
   'arguments.c', 'child.c', 'cores.c', 'encode.c', 'events.c', 'exec.c', 'info.c', 'interval.c',
   'leases.c', 'list.c', 'main.c', 'output.c', 'program.c', 'read.c', 'release.c', 'status.c',
-  'verdict.c',
-  vendor_sources, health_sources,
-  dependencies: [client_dep, json_dep, dependency('smartcols'), vendor_deps],
+  'stat.c', 'topdown.c', 'verdict.c',
+  vendor_sources, health_sources, measure_sources,
+  dependencies: [client_dep, json_dep, dependency('smartcols'), vendor_deps, cc.find_library('m')],
   c_args: '-DPMCD_LIBDIR="@0@"'.format(private_libdir),
   # Lazy binding would add the dynamic linker's work to a command's counts.
   link_args: '-Wl,-z,now',

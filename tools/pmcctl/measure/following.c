@@ -1,0 +1,204 @@
+/*
+ * The perf and broker routes: a group for each type of core, opened on pmcctl's own thread. A child
+ * inherits them, its exec starts them, and its descendants' counts come back to them.
+ */
+#include "meter.h"
+
+#include <string.h>
+
+#include "output.h"
+#include "sys/files.h"
+
+#define LONGEST_READ_PERIOD_MS 20
+
+/* The kernel's clock runs on for a moment while it puts a group on the counters. */
+#define TOLERATED_GAP_NS 20000
+
+static struct group_source source_of(struct meter *meter, uint32_t flags)
+{
+	return (struct group_source){ meter->route, &meter->connection, flags };
+}
+
+static int open_meter(struct meter *meter, struct error *error)
+{
+	int r = meter->cpu < 0 ? 0 : cpu_move_to(meter->cpu, error);
+
+	return r < 0 ? r : core_types_find(&meter->types, error);
+}
+
+static int select_events(struct meter *meter, unsigned type, struct share *share,
+			 struct error *error)
+{
+	const struct group_source source = source_of(meter, PERF_GROUP_FOLLOW);
+
+	return group_select(&share->selection, &source, &meter->types.type[type], share->items,
+			    share->n_items, error);
+}
+
+static void close_meter(struct meter *meter)
+{
+	for (unsigned type = 0; type < HOST_MAX_PMUS; type++)
+		perf_group_close(&meter->groups[type]);
+}
+
+static int open_group(struct meter *meter, unsigned type, const struct share *share, uint32_t flags,
+		      struct error *error)
+{
+	const struct group_source source = source_of(meter, flags);
+	int r = group_open(&meter->groups[type], &source, &meter->types.type[type],
+			   share->selection.events, share->selection.n_events, error);
+
+	meter->includes_kernel |= r == 0 && meter->groups[type].includes_kernel;
+	return r;
+}
+
+/* A pinned group fails at once if it cannot have the counters. One CPU that can will do. */
+static int check_not_starved(struct meter *meter, const struct share *shares, struct error *error)
+{
+	struct cpus affinity;
+	int r = affinity_get(0, &affinity) < 0 ? 0 : -EBUSY;
+
+	for (unsigned type = 0; r == -EBUSY && type < meter->types.n; type++) {
+		struct cpus cpus = cpus_and(&affinity, &meter->types.type[type].pmu.cpus);
+		struct perf_reading reading;
+
+		if (!shares[type].n_items || !cpus_count(&cpus))
+			continue;
+		r = open_group(meter, type, &shares[type], 0, error);
+		FOR_EACH_CPU(cpu, &cpus) {
+			if (!meter->groups[type].n_events || affinity_pin(0, cpu) < 0)
+				continue;
+			perf_group_enable(&meter->groups[type]);
+			r = perf_group_read(&meter->groups[type], &reading) < 0
+				    ? explain_starved(error)
+				    : 0;
+			if (r == 0)
+				break;
+		}
+		affinity_set(0, &affinity);
+		close_meter(meter);
+	}
+	return r;
+}
+
+static int arm(struct meter *meter, const struct share *shares, struct error *error)
+{
+	int r;
+
+	close_meter(meter);
+	r = meter->armed_for == shares ? 0 : check_not_starved(meter, shares, error);
+	for (unsigned type = 0; r == 0 && type < meter->types.n; type++)
+		if (shares[type].n_items)
+			r = open_group(meter, type, &shares[type], PERF_GROUP_FOLLOW, error);
+	meter->armed_for = r == 0 ? shares : NULL;
+	return r;
+}
+
+static bool uses_metrics(const struct share *share)
+{
+	return share->selection.formula.method == PMU_METHOD_KERNEL_METRICS;
+}
+
+/* A read makes the kernel reset PERF_METRICS, so none of its roundings is of much of the run. */
+static int next_read_ms(const struct meter *meter, const struct share *shares,
+			const struct child *child)
+{
+	uint64_t hundredth_ms = (host_now_ns() - child->started_ns) / 100000000;
+
+	for (unsigned type = 0; type < meter->types.n; type++)
+		if (uses_metrics(&shares[type]))
+			return (int)MIN(hundredth_ms + 1, LONGEST_READ_PERIOD_MS);
+	return CHILD_NO_TIMEOUT;
+}
+
+/* Each context switch rounds the kernel's copy of PERF_METRICS, by a step of the slots in it. */
+struct roundings {
+	uint64_t n_seen;     /* the switches of the command's first thread, which /proc shows */
+	uint64_t most_slots; /* between two reads */
+	double slots;        /* over those switches, the most that the copy can have held */
+};
+
+static uint64_t switches_so_far(pid_t process)
+{
+	char status[8192];
+	uint64_t sum = 0;
+
+	if (!process || file_read(CELL("/proc/%d/status", process), status, sizeof(status)) < 0)
+		return 0;
+	for (const char *at = status; (at = strstr(at, "ctxt_switches:\t")); at++)
+		sum += strtoull(strchr(at, '\t'), NULL, 10);
+	return sum;
+}
+
+static int read_groups(const struct meter *meter, const struct share *shares,
+		       const struct child *child, struct run *out, struct roundings *roundings,
+		       struct error *error)
+{
+	uint64_t n_switches, fresh_slots = 0;
+
+	out->enabled_ns = out->running_ns = 0;
+	for (unsigned type = 0; type < meter->types.n; type++) {
+		struct sample *sample = &out->samples[type];
+		int slots = shares[type].selection.input_event[0];
+		struct perf_reading reading;
+
+		if (!shares[type].n_items)
+			continue;
+		if (perf_group_read(&meter->groups[type], &reading) < 0)
+			return error_set(error, -ESTALE,
+					 "the kernel gave no counts; see `pmcctl doctor`");
+		if (uses_metrics(&shares[type]))
+			fresh_slots += reading.value[slots] - sample->value[slots];
+		for (unsigned event = 0; event < shares[type].selection.n_events; event++)
+			sample->value[event] = reading.value[event];
+		out->enabled_ns = MAX(out->enabled_ns, reading.enabled_ns);
+		out->running_ns += reading.running_ns;
+	}
+	n_switches = switches_so_far(child->pid);
+	n_switches = MAX(n_switches, roundings->n_seen);
+	roundings->slots += (double)(n_switches - roundings->n_seen) * (double)fresh_slots;
+	roundings->n_seen = n_switches;
+	roundings->most_slots = MAX(roundings->most_slots, fresh_slots);
+	return 0;
+}
+
+static int run(struct meter *meter, const struct share *shares, struct child *child,
+	       struct run *out, struct error *error)
+{
+	int r = child_prepare(child, -1, error);
+	struct sibling_watch sibling;
+	struct roundings roundings = { 0 };
+
+	if (r < 0)
+		return r;
+	sibling_watch_start(&sibling, meter->cpu);
+	child_start(child);
+	/* One of these reads may fail while the command forks; only the last one counts. */
+	while ((r = child_wait(child, next_read_ms(meter, shares, child), error)) == 0)
+		read_groups(meter, shares, child, out, &roundings, NULL);
+	if (r < 0 || (r = read_groups(meter, shares, child, out, &roundings, error)) < 0)
+		return r;
+	if (out->running_ns == 0)
+		return error_set(
+			error, -ESTALE,
+			"nothing was counted: the command is setuid, or ran only where "
+			"something else had the counters; see `pmcctl status`, or use --cpu");
+
+	if (out->running_ns + TOLERATED_GAP_NS < out->enabled_ns)
+		out->verdict = PMC_SPOILED_NOT_COUNTED;
+	roundings.slots += (double)(child->n_switches - MIN(child->n_switches, roundings.n_seen)) *
+			   (double)roundings.most_slots;
+	for (unsigned type = 0; type < meter->types.n; type++) {
+		struct sample *sample = &out->samples[type];
+
+		sample->sibling_doubt = sibling_watch_doubts(&sibling);
+		if (uses_metrics(&shares[type]))
+			sample->uncertain_slots = pmu_metrics_uncertainty(
+				0, (double)sample->value[shares[type].selection.input_event[0]] +
+					   roundings.slots);
+	}
+	return 0;
+}
+
+const struct meter_operations meter_following = { open_meter, select_events, arm, run,
+						  close_meter };

@@ -1,0 +1,149 @@
+#include "measurement.h"
+
+#include <signal.h>
+#include <string.h>
+
+#include "output.h"
+#include "routes.h"
+
+int results_open(FILE **out, const struct arguments *arguments, FILE *usual, struct error *error)
+{
+	const char *path = arguments->output_file;
+
+	*out = !path ? usual : strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
+	if (!*out)
+		return error_set(error, -EINVAL,
+				 "cannot write to %.200s: %m; choose another -o FILE", path);
+	return 0;
+}
+
+int results_close(FILE **stream, struct error *error)
+{
+	FILE *file = TAKE_PTR(*stream);
+	bool failed = file && (fflush(file) != 0 || ferror(file));
+
+	if (file && file != stdout && file != stderr)
+		failed |= fclose(file) != 0;
+	return failed ? error_set(error, -EIO, "cannot write the results: %m; check where they go")
+		      : 0;
+}
+
+static void close_route(struct measurement *measurement)
+{
+	if (measurement->meter.operations)
+		TAKE_PTR(measurement->meter.operations)->close(&measurement->meter);
+	schedule_free(&measurement->schedule);
+}
+
+static int try_route(void *context, enum pmc_route route, struct error *error)
+{
+	struct measurement *measurement = context;
+	struct meter *meter = &measurement->meter;
+	int r;
+
+	close_route(measurement);
+	meter->route = route;
+	meter->operations = route == PMC_ROUTE_MSR ? &meter_on_cpu : &meter_following;
+	meter->simulated = false;
+	r = meter->operations->open(meter, error);
+	if (r == 0)
+		r = schedule_build(&measurement->schedule, meter, &measurement->lists, error);
+	/* Backwards, so that a pass that would be refused is found now and the first stays armed.
+	 */
+	for (unsigned pass = measurement->schedule.n_passes; r == 0 && pass-- > 0;)
+		r = meter->operations->arm(meter, measurement->schedule.passes[pass].shares, error);
+	return r;
+}
+
+static int choose_route(struct measurement *measurement, struct error *error)
+{
+	const struct arguments *arguments = measurement->arguments;
+	struct route_wish wish = { arguments->route,
+				   .pinned = option_given(arguments, OPTION_CPU) };
+	int cpu = wish.pinned ? arguments_one_cpu(arguments, error) : -1;
+	int r = wish.pinned && cpu < 0 ? cpu : route_wish_from_environment(&wish, error);
+
+	if (r < 0)
+		return r;
+	if (!wish.pinned && wish.route == PMC_ROUTE_MSR)
+		return error_set(error, -EINVAL, "the msr route counts one CPU; add --cpu");
+	wish.scope = wish.pinned ? PMC_SCOPE_ANY : PMC_SCOPE_THREAD;
+	measurement->meter.cpu = cpu;
+	r = routes_try(&wish, try_route, measurement, error);
+	return MIN(r, 0);
+}
+
+static void show_progress(const struct measurement *measurement, unsigned n_all)
+{
+	if (n_all < 2 || !stream_is_terminal(stderr))
+		return;
+	fputs("\r\033[K", stderr);
+	if (measurement->n_runs < n_all && !measurement->child.interrupted)
+		fprintf(stderr, "run %u of %u\r", measurement->n_runs + 1, n_all);
+}
+
+static int run_all(struct measurement *measurement, struct error *error)
+{
+	unsigned repeat = measurement->arguments->repeat;
+	unsigned n_all = measurement->schedule.n_passes * repeat;
+	struct child *child = &measurement->child;
+	struct meter *meter = &measurement->meter;
+	int r = 0;
+
+	measurement->runs = must_have(calloc(n_all, sizeof(*measurement->runs)));
+	while (r == 0 && measurement->n_runs < n_all && !child->interrupted) {
+		const struct pass *pass =
+			&measurement->schedule.passes[measurement->n_runs / repeat];
+		struct run *run = &measurement->runs[measurement->n_runs];
+
+		show_progress(measurement, n_all);
+		if (measurement->n_runs > 0)
+			r = meter->operations->arm(meter, pass->shares, error);
+		if (r == 0)
+			r = meter->operations->run(meter, pass->shares, child, run, error);
+		run->elapsed_ns = child->elapsed_ns;
+		measurement->status = measurement->status ? measurement->status : child->status;
+		measurement->n_runs++;
+	}
+	if (measurement->n_runs < n_all && measurement->status == 0)
+		measurement->status = 128 + SIGINT;
+	show_progress(measurement, r < 0 ? 0 : n_all);
+	meter->operations->close(meter);
+	return r;
+}
+
+int measurement_take(struct measurement *measurement, const struct arguments *arguments,
+		     const char *events, struct error *error)
+{
+	int r;
+
+	*measurement = (struct measurement){ arguments, .meter.connection = CONNECTION_INIT };
+	r = event_lists_start(&measurement->lists, arguments, events, error);
+	if (r == 0)
+		r = child_find(&measurement->child, arguments->words, error);
+	if (r == 0)
+		r = choose_route(measurement, error);
+	/* Only now, so that a refusal leaves an earlier file of results alone. */
+	if (r == 0)
+		r = results_open(&measurement->stream, arguments, stderr, error);
+	return r < 0 ? r : run_all(measurement, error);
+}
+
+int measurement_finish(struct measurement *measurement, struct error *error)
+{
+	int r = results_close(&measurement->stream, error);
+
+	return r < 0 ? r : measurement->status;
+}
+
+void measurement_free(struct measurement *measurement)
+{
+	if (!measurement->arguments)
+		return;
+	child_abandon(&measurement->child);
+	close_route(measurement);
+	connection_close(&measurement->meter.connection);
+	event_lists_free(&measurement->lists);
+	results_close(&measurement->stream, NULL);
+	free(measurement->runs);
+}

@@ -1,0 +1,55 @@
+/* Counting one run of a command: on a leased CPU, or by perf events that follow it. */
+#pragma once
+
+#include "child.h"
+#include "cpu-load.h"
+#include "groups.h"
+#include "neighbours.h"
+#include "tenancy.h"
+
+/* What one type of core counts in one pass. With no items, nothing is counted there. */
+struct share {
+	unsigned n_items;
+	struct pmu_item items[PMU_MAX_ITEMS];
+	struct pmu_selection selection;
+};
+
+/* What it counted, by the selection's events. */
+struct sample {
+	uint64_t value[PMU_MAX_EVENTS];
+	double metric_slots[PMU_METRIC_BYTES], uncertain_slots;
+	bool sibling_doubt;
+};
+
+struct run {
+	struct sample samples[HOST_MAX_PMUS];
+	unsigned verdict;
+	uint64_t elapsed_ns, enabled_ns, running_ns;
+	double others_seconds; /* of other tasks, in the counts; NaN if it cannot be known */
+};
+
+struct meter {
+	const struct meter_operations *operations;
+	enum pmc_route route;
+	int cpu; /* or -1 */
+	bool simulated, includes_kernel;
+	struct core_types types; /* of a leased CPU, only the core is filled in */
+	struct connection connection;
+	struct tenancy tenancy;
+	struct neighbours neighbours;
+	const struct share *armed_for;
+	struct perf_group groups[HOST_MAX_PMUS];
+};
+
+/* @shares has an entry for each type of core. */
+struct meter_operations {
+	int (*open)(struct meter *meter, struct error *error);
+	int (*select)(struct meter *meter, unsigned type, struct share *share, struct error *error);
+	/* Comes before each run, and fails if the run could not be counted. */
+	int (*arm)(struct meter *meter, const struct share *shares, struct error *error);
+	int (*run)(struct meter *meter, const struct share *shares, struct child *child,
+		   struct run *out, struct error *error);
+	void (*close)(struct meter *meter);
+};
+
+extern const struct meter_operations meter_on_cpu, meter_following;

@@ -1,0 +1,88 @@
+/* The msr route: the command is pinned, and the daemon reads the CPU's counters around it. */
+#include "sample.h"
+
+static int open_meter(struct meter *meter, struct error *error)
+{
+	int r = tenancy_describe(&meter->tenancy, &meter->connection, meter->cpu, error);
+
+	meter->simulated = r == 0 && meter->tenancy.flags & WIRE_SIMULATED;
+	meter->types =
+		(struct core_types){ 1, { { .core = meter->tenancy.core, .in_affinity = true } } };
+	return r;
+}
+
+static int select_events(struct meter *meter, unsigned type, struct share *share,
+			 struct error *error)
+{
+	int r = tenancy_select(&meter->tenancy, share->items, share->n_items, true, error);
+
+	(void)type;
+	share->selection = meter->tenancy.selection;
+	return r;
+}
+
+static int arm(struct meter *meter, const struct share *share, struct error *error)
+{
+	int r = 0;
+
+	if (meter->armed_for == share)
+		return 0;
+	if (TAKE_PTR(meter->armed_for))
+		r = tenancy_update(&meter->tenancy, WIRE_CLOSE, 0, error);
+	meter->tenancy.selection = share->selection;
+	if (r == 0)
+		r = tenancy_take(&meter->tenancy, share->items, 0, false, error);
+	meter->armed_for = r == 0 ? share : NULL;
+	return r;
+}
+
+static bool counts_kernel_mode(const struct pmu_selection *selection)
+{
+	for (unsigned event = 0; event < selection->n_events; event++)
+		if (selection->events[event].flags & PMU_EVENT_KERNEL)
+			return true;
+	return false;
+}
+
+static int run(struct meter *meter, const struct share *share, struct child *child, struct run *out,
+	       struct error *error)
+{
+	bool real = !meter->simulated;
+	struct sibling_watch sibling = { 0 };
+	struct wire_lease before;
+	int r = child_prepare(child, real ? meter->cpu : -1, error);
+
+	if (r < 0)
+		return r;
+	if (real)
+		sibling_watch_start(&sibling, meter->cpu);
+	if (real)
+		neighbours_begin(&meter->neighbours, meter->cpu,
+				 counts_kernel_mode(&share->selection));
+	if (lease_mark(&meter->tenancy, error) < 0)
+		return -ESTALE;
+	before = meter->tenancy.lease;
+	child_start(child);
+	r = child_wait(child, CHILD_NO_TIMEOUT, error);
+	if (r < 0)
+		return r;
+	if (tenancy_update(&meter->tenancy, WIRE_READ, 0, error) < 0)
+		return -ESTALE;
+
+	out->verdict = lease_sample(&meter->tenancy, &before, &out->samples[0]);
+	if (real)
+		out->verdict |= neighbours_end(&meter->neighbours, child, &out->others_seconds);
+	out->samples[0].sibling_doubt = sibling_watch_doubts(&sibling);
+	out->enabled_ns = out->running_ns = child->elapsed_ns;
+	return 0;
+}
+
+/* Waits for the daemon, so that the CPU is free when pmcctl exits. */
+static void close_meter(struct meter *meter)
+{
+	if (TAKE_PTR(meter->armed_for))
+		tenancy_update(&meter->tenancy, WIRE_CLOSE, 0, NULL);
+	neighbours_free(&meter->neighbours);
+}
+
+const struct meter_operations meter_on_cpu = { open_meter, select_events, arm, run, close_meter };

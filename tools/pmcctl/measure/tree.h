@@ -1,0 +1,16 @@
+/* A top-down breakdown as JSON, and drawn as a tree. */
+#pragma once
+
+#include "output.h"
+#include "pmu/topdown.h"
+
+struct tree {
+	const struct pmu_core *core; /* NULL for a sum over types of core */
+	struct pmu_breakdown breakdown;
+	unsigned levels_wanted;
+};
+
+/* Adds "topdown". A level that the core lacks is left out. */
+void tree_add_json(json_object *parent, const struct tree *tree);
+
+void tree_print(const struct tree *tree, FILE *stream);
