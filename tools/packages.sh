@@ -1,0 +1,11 @@
+# shellcheck shell=bash disable=SC2034 # for the scripts that source this file
+# The Debian and Ubuntu packages that the project needs. The emulators' rigs list their own.
+build_packages=(build-essential meson ninja-build pkg-config libcap-dev libsystemd-dev libinih-dev
+	libsmartcols-dev libjson-c-dev libpfm4-dev libcmocka-dev)
+check_packages=(clang clang-format clang-tidy shellcheck jq scdoc man-db bash-completion systemd)
+all_check_packages=(abigail-tools debhelper dpkg-dev lintian git gdb libpapi-dev)
+
+# Without apt or root they may be there all the same, and the build says so if they are not.
+install_packages() {
+	tools/install-packages "$@" || (($? == 3))
+}
