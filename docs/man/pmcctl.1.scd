@@ -174,8 +174,8 @@ Each finding is *ok*, a *note* (counting works, at a cost), a *problem*, or
 
 Each loop runs for 2,000 and for 6,000 passes until each length has 15 clean
 regions. The difference of the least counts, for each pass, must be exact for
-instructions and branches, and within wide bounds for cycles, reference cycles,
-branch misses and L2 misses. A loop of cache misses must be back-end bound. On
+instructions and branches, and within wide bounds for cycles, branch misses, L2
+misses and Intel's reference cycles. A loop of cache misses must be back-end bound. On
 the msr route every general-purpose counter is tried. arm64 and riscv64 have
 only the loop of additions.
 

@@ -12,11 +12,12 @@
 #define DEFAULT_GROUP "pmc"
 #define UNIT_MAX_BYTES 65536
 
-/* In systemd's order of precedence. The last is where it looks for a System V script. */
+/* In systemd's order of precedence. */
 static const char *const unit_paths[] = {
-	"/etc/systemd/system/%s.service",           "/run/systemd/system/%s.service",
-	"/usr/local/lib/systemd/system/%s.service", "/usr/lib/systemd/system/%s.service",
-	"/lib/systemd/system/%s.service",           "/etc/init.d/%s",
+	"/etc/systemd/system/%s.service",
+	"/run/systemd/system/%s.service",
+	"/usr/local/lib/systemd/system/%s.service",
+	"/usr/lib/systemd/system/%s.service",
 };
 
 enum unit_owner {

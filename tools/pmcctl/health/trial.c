@@ -42,12 +42,6 @@ static const struct expectation expectations[] = {
 
 static const struct expectation backend_bound = { "backend_bound", &loop_miss, 0.3, 1.05 };
 
-/* Each fits beside the watchdog on any core. */
-static const char *const event_lists[] = {
-	"instructions,cycles,ref-cycles?",
-	"instructions,branches?,branch-misses?,l2-misses?",
-};
-
 static struct check *add_check(struct trial *trial, const char *event,
 			       const struct expectation *expected)
 {
@@ -199,8 +193,14 @@ static void try_each_counter(struct trial *trial)
 
 void trial_run(struct trial *trial)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(event_lists) && !trial->failure.code; i++)
-		try_events(trial, event_lists[i], i > 0);
+	/* Each list fits beside the watchdog. ref-cycles is there to try fixed counter 2. */
+	try_events(trial,
+		   trial->core->counters & BIT(COUNTER_REF_CYCLES)
+			   ? "instructions,cycles,ref-cycles"
+			   : "instructions,cycles",
+		   0);
+	if (!trial->failure.code)
+		try_events(trial, "instructions,branches?,branch-misses?,l2-misses?", 1);
 	if (backend_bound.loop->run && !trial->failure.code)
 		try_topdown(trial, "topdown");
 	if (backend_bound.loop->run && !trial->failure.code && trial->core->metrics_levels > 1)
