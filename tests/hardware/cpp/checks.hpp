@@ -21,6 +21,8 @@ int error_of(Function function)
 /* A pass is 10 instructions. */
 void loop(long passes);
 
+void be_switched_out();
+
 /* The calling thread's affinity, as a mask of the first 64 CPUs. */
 uint64_t affinity();
 

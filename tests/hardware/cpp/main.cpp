@@ -1,3 +1,6 @@
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include "checks.hpp"
 
 static bool failed;
@@ -11,6 +14,18 @@ void check(bool passed, const char *title)
 __attribute__((noinline)) void loop(long passes)
 {
 	__asm__ volatile("1: .rept 8; nop; .endr; dec %0; jnz 1b" : "+r"(passes));
+}
+
+/* On a slow machine a short sleep can be over before it has begun. */
+void be_switched_out()
+{
+	rusage before = {}, now = {};
+
+	getrusage(RUSAGE_THREAD, &before);
+	do {
+		usleep(1000);
+		getrusage(RUSAGE_THREAD, &now);
+	} while (now.ru_nvcsw == before.ru_nvcsw);
 }
 
 uint64_t affinity()

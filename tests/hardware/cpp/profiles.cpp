@@ -81,7 +81,7 @@ static void check_choice_of_cpu()
 	const uint64_t before = affinity();
 	{
 		const pmc::session in_the_way("branches", pmc::on_cpu(sched_getcpu()));
-		pmc::profile profile("instructions");
+		pmc::profile profile("branch-misses");
 		const pmc::scope scope(profile, "name");
 
 		check(affinity() != before && sched_getcpu() != in_the_way.info().cpu,
@@ -95,7 +95,7 @@ static void check_choice_of_cpu()
 	}
 	pmc::profile profile("instructions", by_thread);
 	{
-		const pmc::scope scope(profile, "name");
+		const pmc::scope scope(profile, "affinity");
 
 		check(affinity() == before, "with thread scope it does not pin");
 	}

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "checks.hpp"
 
 static void count(pmc::session &session, pmc::totals &into, long passes)
@@ -71,7 +69,7 @@ static void check_nothing_is_dropped()
 	pmc::totals sums, others;
 	{
 		const pmc::scope scope(session, sums);
-		usleep(1000);
+		be_switched_out();
 	}
 	check(sums.spoiled() == 1 &&
 		      sums.info().by_cause[__builtin_ctz(PMC_SPOILED_SWITCHED)] == 1 &&

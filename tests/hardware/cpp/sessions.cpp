@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "checks.hpp"
 
 static_assert(!std::is_copy_constructible<pmc::session>::value, "a session is move-only");
@@ -44,7 +42,7 @@ static void check_measure()
 		      affinity() == before,
 	      "measure: it restores after an exception too");
 
-	const pmc::region slept = session.measure([] { usleep(1000); });
+	const pmc::region slept = session.measure(be_switched_out);
 	check(!slept.clean() && slept.verdict().find("switched") != std::string::npos &&
 		      THROWS(ESTALE, slept[0]) && THROWS(ESTALE, session.topdown(slept)),
 	      "a spoiled region says why, and gives no count");
