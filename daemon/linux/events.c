@@ -1,5 +1,7 @@
 /* The perf events that the daemon opens: guards, tickets, switch pages and the broker's groups. */
+#include <pthread.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -197,14 +199,39 @@ static int open_on_thread(struct perf_event_attr *attr, pid_t thread, struct err
 	return fd < 0 ? explain_for_daemon(fd, attr, error) : fd;
 }
 
-int machine_ticket_open(pid_t thread, const struct machine_cpu *cpu, struct error *error)
-{
-	/* Its holder could enable it, so it is harmless: the thread's own instructions. */
-	const struct pmu_counter instructions = { .event = { EVTSEL(0xc0, 0),
-							     .flags = PMU_EVENT_USER } };
-	struct perf_event_attr attr = pmu_perf_attr(&instructions, &cpu->core, cpu->pmu_type);
+struct ticket {
+	struct perf_event_attr attr;
+	struct error *error;
+	int fd;
+};
 
-	return open_on_thread(&attr, thread, error);
+static void *open_ticket_and_exit(void *context)
+{
+	struct ticket *ticket = context;
+
+	ticket->fd = open_on_thread(&ticket->attr, 0, ticket->error);
+	return NULL;
+}
+
+/*
+ * The event is on a thread that has exited, so it can never count. On the client, even disabled,
+ * it would make the kernel rewrite the global control at each switch, and so hide from
+ * pmc_verify() that another program had stopped the counters there.
+ */
+int machine_ticket_open(const struct machine_cpu *cpu, struct error *error)
+{
+	const struct pmu_counter instructions = {
+		.event = { EVTSEL(0xc0, 0), .flags = PMU_EVENT_USER },
+	};
+	struct ticket ticket = { pmu_perf_attr(&instructions, &cpu->core, cpu->pmu_type), error };
+	pthread_t opener;
+	int r = pthread_create(&opener, NULL, open_ticket_and_exit, &ticket);
+
+	if (r != 0)
+		return error_set(error, -EIO, "pmcd cannot start a thread: %s; check its limits",
+				 strerror(r));
+	pthread_join(opener, NULL);
+	return ticket.fd;
 }
 
 int machine_switch_open(pid_t thread, struct error *error)
