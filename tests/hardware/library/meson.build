@@ -1,0 +1,14 @@
+# The loops are x86 assembly. tests/cross covers the other architectures.
+if not is_x86
+  subdir_done()
+endif
+
+# The trials reach the library only through the shared object; lib describes the machine to them.
+trial_deps = [libpmcclient_dep, lib_dep, cc.find_library('m')]
+trial_lib = static_library('trial', 'measure.c', 'root.c', 'trial.c', 'watch.c',
+                           dependencies: trial_deps)
+
+foreach name : ['confined', 'faults', 'identity', 'regions', 'restricted', 'rivals', 'routes',
+                'sessions', 'shares']
+  executable('try-' + name, name + '.c', link_with: trial_lib, dependencies: trial_deps)
+endforeach
