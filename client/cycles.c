@@ -19,7 +19,8 @@ struct cache {
 struct state {
 	struct cache *cache;
 	struct pmc_session *session;
-	int failure; /* one that no later call would mend */
+	uint64_t idle_ns; /* of the first group, when the session opened */
+	int failure;      /* one that no later call would mend */
 	struct error reason;
 };
 
@@ -69,6 +70,16 @@ static struct state *state_of_thread(void)
 	return state;
 }
 
+/* How long the thread has been away from the first type of core. */
+static uint64_t idle_time(const struct pmc_session *session)
+{
+	struct perf_reading reading = { 0 };
+
+	if (session->views[0].core)
+		perf_group_read(&session->views[0].group, &reading);
+	return reading.enabled_ns - reading.running_ns;
+}
+
 static int open_session(struct state *state)
 {
 	struct route_wish wish = { 0 };
@@ -82,6 +93,8 @@ static int open_session(struct state *state)
 	pmc_close(TAKE_PTR(state->session));
 	if (r == 0)
 		r = session_open(&state->session, "cycles", &options, &state->reason);
+	if (r == 0)
+		state->idle_ns = idle_time(state->session);
 	state->cache->opened = r != -EBUSY && r != -EDQUOT && r != -ENOMEM;
 	return state->failure = r;
 }
@@ -133,6 +146,15 @@ static void fill_cache(struct cache *cache, const struct pmc_session *session)
 	}
 }
 
+/* A cpuset that is widened lets the thread onto a type of core that has no group. */
+static bool has_strayed(const struct state *state)
+{
+	const struct core_types *types = &state->session->perf.types;
+
+	return core_types_current(types) < 0 ||
+	       (types->n == 1 && idle_time(state->session) > state->idle_ns);
+}
+
 static __attribute__((noinline, cold)) int64_t cycles_slowly(void)
 {
 	struct state *state = state_of_thread();
@@ -149,8 +171,15 @@ static __attribute__((noinline, cold)) int64_t cycles_slowly(void)
 	session = state->session;
 	if (!(session->flags & PMC_SESSION_SYSCALLS))
 		fill_cache(state->cache, session);
-	if (session->perf.types.n == 1 && read_cached(state->cache, &cached))
-		return cached;
+	if (!core_types_mixed(&session->perf.types)) {
+		if (read_cached(state->cache, &cached))
+			return cached;
+	} else if (has_strayed(state)) {
+		state->cache->page = NULL;
+		state->cache->opened = false;
+		return api_fail(-EBUSY, "cycles went uncounted on a type of core that was out of "
+					"reach before; start the measurement again");
+	}
 
 	/* Only read() tells whether the group of another type of core failed while it was there. */
 	cycles = sum_by_syscall(session);
