@@ -1,6 +1,7 @@
 #include "sys/host.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
@@ -68,9 +69,17 @@ static int explain_no_pmu(struct error *error)
 int host_find_pmus(struct host_pmus *out, struct error *error)
 {
 	DIR *directory = opendir(SYSFS_PMUS);
+	/* Listing takes one descriptor, and reading each PMU's files a second. */
+	int spare = directory ? fcntl(dirfd(directory), F_DUPFD_CLOEXEC, 0) : -1;
 	const struct dirent *entry;
 
 	out->n = 0;
+	if (spare < 0 && (errno == EMFILE || errno == ENFILE)) {
+		if (directory)
+			closedir(directory);
+		return error_set(error, -EDQUOT, "out of file descriptors; raise `ulimit -n`");
+	}
+	closep(&spare);
 	if (!directory)
 		return error_set(error, -ENODEV,
 				 "no PMU can be found: cannot list " SYSFS_PMUS
