@@ -34,6 +34,20 @@ static int load_dump(struct cores *out, const struct arguments *arguments, struc
 	return 0;
 }
 
+/* Running on a CPU disturbs whoever has leased it, so only a hybrid's CPUs are each visited. */
+static int read_leaves(unsigned cpu, struct cpuid_leaves *leaves, struct error *error)
+{
+	static struct cpuid_leaves own;
+	static struct pmu_core core;
+
+	if (!core.uarch) {
+		host_cpuid(&own);
+		host_decode_core(&core, &own);
+	}
+	*leaves = own;
+	return core.hybrid ? host_read_leaves(cpu, leaves, error) : cpu_check_online(cpu, error);
+}
+
 static int load_host(struct cores *out, const struct arguments *arguments, struct error *error)
 {
 	bool named = option_given(arguments, OPTION_CPU);
@@ -49,7 +63,7 @@ static int load_host(struct cores *out, const struct arguments *arguments, struc
 		struct described_cpu *entry = &out->cpus[out->n];
 		const struct host_pmu *pmu = host_pmu_of(&pmus, cpu);
 
-		r = host_read_leaves(cpu, &entry->leaves, error);
+		r = read_leaves(cpu, &entry->leaves, error);
 		if (r < 0 && named)
 			return r;
 		if (r < 0)

@@ -14,8 +14,8 @@ struct cores {
 };
 
 /*
- * Every CPU of the dump, or every CPU of this machine on which the process may run; with --cpu,
- * those named. There is at least one. Fails with -EINVAL, -ENXIO or -EACCES.
+ * Every CPU of the dump or of this machine, less a hybrid's where the process may not run; with
+ * --cpu, those named. There is at least one. Fails with -EINVAL, -ENXIO or -EACCES.
  */
 int cores_load(struct cores *out, const struct arguments *arguments, struct error *error);
 void cores_free(struct cores *cores);
