@@ -1,7 +1,8 @@
-foreach name : ['completion', 'encode', 'event-dir', 'info', 'list', 'manual']
+foreach name : ['completion', 'encode', 'event-dir', 'info', 'leases', 'list', 'manual',
+                'measuring']
   test('cli-' + name, find_program(meson.current_source_dir() / name),
-    env: {'PMCCTL': pmcctl.full_path()},
-    depends: pmcctl,
+    env: {'PMCCTL': pmcctl.full_path(), 'PMCD_SIM': pmcd_sim.full_path()},
+    depends: [pmcctl, pmcd_sim],
     protocol: 'tap',
     suite: 'cli',
     timeout: 120,

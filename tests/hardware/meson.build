@@ -1,5 +1,6 @@
 known_work = executable('known-work', '../lab/known-work.c')
 
 subdir('commands')
+subdir('cpp')
 subdir('library')
 subdir('package')

@@ -59,9 +59,9 @@ void json_add_number(json_object *parent, const char *key, uint64_t value)
 
 void json_add_real(json_object *parent, const char *key, double value)
 {
-	add(parent, key,
-	    isfinite(value) ? must_have(json_object_new_double_s(value, CELL("%.9g", value)))
-			    : NULL);
+	const char *text = CELL(value == trunc(value) ? "%.0f" : "%.9g", value);
+
+	add(parent, key, isfinite(value) ? must_have(json_object_new_double_s(value, text)) : NULL);
 }
 
 void json_add_hex(json_object *parent, const char *key, uint64_t value)
