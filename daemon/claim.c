@@ -111,10 +111,10 @@ int claim_check(struct claim *claim, bool may_pause_watchdog, struct error *erro
 		return explain_failure(claim, "read the watchdog's settings", r, error);
 	if (watchdog_runs(claim) && !may_pause_watchdog)
 		return error_set(error, -EACCES,
-				 "the NMI watchdog has a counter of CPU %u, and pmcd.conf forbids "
-				 "pausing it; "
-				 "use the broker route, or have root take the CPU out of "
-				 "kernel.watchdog_cpumask",
+				 "the NMI watchdog has a counter of CPU %u, "
+				 "and pmcd.conf forbids pausing it; "
+				 "use the broker route, "
+				 "or have root take the CPU out of kernel.watchdog_cpumask",
 				 claim->cpu);
 	return check_free(claim, watchdog_runs(claim), 0, error);
 }
@@ -147,9 +147,8 @@ static int keep_to_known_counters(struct claim *claim, struct error *error)
 
 		if (last < plan->n_requested || last == plan->guard)
 			return error_set(error, -ENOSPC,
-					 "this kernel does not know CPU %u's counter %s, and would "
-					 "stop it; upgrade "
-					 "the kernel, or drop events",
+					 "this kernel does not know CPU %u's counter %s, "
+					 "and would stop it; upgrade the kernel, or drop events",
 					 claim->cpu,
 					 pmu_counter_name(next_bit(plan->used & ~known, 0), name));
 		plan->used &= ~BIT(plan->counters[last].number);
@@ -233,9 +232,9 @@ int claim_program(struct claim *claim, struct error *error)
 	r = claim_verify(claim);
 	if (r == -ESTALE)
 		return error_set(error, -ENODEV,
-				 "CPU %u's registers do not keep what pmcd writes: a hypervisor or "
-				 "another tool "
-				 "is in the way; use the broker route",
+				 "CPU %u's registers do not keep what pmcd writes: "
+				 "a hypervisor or another tool is in the way; "
+				 "use the broker route",
 				 claim->cpu);
 	return r < 0 ? explain_failure(claim, "read the registers back", r, error) : 0;
 }

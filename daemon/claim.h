@@ -18,8 +18,7 @@ struct claim {
 
 /* The steps, in order. After any failure, claim_release() undoes what was done. */
 
-/* Finds what would stop the claim, and changes nothing. Needs cpu, hardware, plan, and msr at -1.
- */
+/* Finds what would stop it, and changes nothing. Needs cpu, hardware, plan, and msr at -1. */
 int claim_check(struct claim *claim, bool may_pause_watchdog, struct error *error);
 
 /* Pauses the watchdog, and opens the guard. */

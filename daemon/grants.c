@@ -73,7 +73,7 @@ static int open_thread_events(struct exchange *exchange, const struct machine_cp
 	int r = peer_thread_find(&thread, peer, (pid_t)exchange->request->thread, error);
 
 	if (r == 0 && !machine_is_simulated()) {
-		r = add_fd(fds, machine_ticket_open(thread.id, hardware, error));
+		r = add_fd(fds, machine_ticket_open(hardware, error));
 		if (r == 0 && exchange->request->header.type == WIRE_LEASE)
 			r = add_fd(fds, machine_switch_open(thread.id, error));
 	}
@@ -123,13 +123,12 @@ static int explain_busy(struct exchange *exchange, const struct lease *lease)
 		snprintf(until, sizeof(until), " (pid %d)", lease->holder.pid);
 	if (lease->holder.uid != exchange->client->peer.uid)
 		return error_set(&exchange->error, -EBUSY,
-				 "CPU %u is busy: uid %u holds its lease%s; choose another CPU, or "
-				 "wait for it",
+				 "CPU %u is busy: uid %u holds its lease%s; "
+				 "choose another CPU, or wait for it",
 				 cpu, lease->holder.uid, until);
 	return error_set(&exchange->error, -EBUSY,
-			 "CPU %u is busy: you hold its lease%s%s; choose another CPU, or run "
-			 "`pmcctl release "
-			 "--cpu %u`",
+			 "CPU %u is busy: you hold its lease%s%s; "
+			 "choose another CPU, or run `pmcctl release --cpu %u`",
 			 cpu, until,
 			 exchange->request->header.flags & WIRE_REPLACE ? "" : " with other events",
 			 cpu);

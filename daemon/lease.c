@@ -71,12 +71,11 @@ void lease_discardp(struct lease **lease)
 static int check_limits(const struct lease_order *order, struct error *error)
 {
 	if (order->user->n_leases >= order->config->max_leases_per_user)
-		return error_set(
-			error, -EDQUOT,
-			"uid %u holds %u lease%s, its limit; release one, or have root raise "
-			"max_leases_per_user",
-			order->peer->uid, order->user->n_leases,
-			order->user->n_leases == 1 ? "" : "s");
+		return error_set(error, -EDQUOT,
+				 "uid %u holds %u lease%s, its limit; "
+				 "release one, or have root raise max_leases_per_user",
+				 order->peer->uid, order->user->n_leases,
+				 order->user->n_leases == 1 ? "" : "s");
 	if (cpus_count(&leased) >= MAX_LEASES)
 		return error_set(error, -EDQUOT, "%d CPUs are leased, pmcd's limit; release one",
 				 MAX_LEASES);
@@ -256,11 +255,10 @@ static int on_timer(sd_event_source *source, uint64_t now, void *context)
 		lease_end(lease, WIRE_END_EXPIRED);
 		return 0;
 	}
-	error_format(
-		&error,
-		"CPU %u is busy: a real-time task kept pmcd off it for %d s; take the lease before "
-		"starting that task",
-		lease->claim.cpu, SCRUB_SECONDS);
+	error_format(&error,
+		     "CPU %u is busy: a real-time task kept pmcd off it for %d s; "
+		     "take the lease before starting that task",
+		     lease->claim.cpu, SCRUB_SECONDS);
 	end_with(lease, WIRE_END_FAILED, -EBUSY, &error);
 	return 0;
 }

@@ -68,8 +68,7 @@ const struct cpus *leased_cpus(void);
 /* Why the lease that @uid last had on this CPU ended, or WIRE_END_NONE. @id may be 0 for any. */
 enum wire_end lease_last_end(unsigned cpu, uid_t uid, uint64_t id);
 
-/* Plans a lease and checks it against the machine, changing nothing. It may replace the CPU's own.
- */
+/* Plans a lease and checks the machine, changing nothing. It may replace the CPU's own. */
 int lease_prepare(struct lease **out, const struct lease_order *order, struct error *error);
 
 /* Frees a lease that was prepared but not started. */

@@ -70,8 +70,10 @@ int machine_scrub_start(struct machine_scrub **out, unsigned cpu, struct machine
 /* Ends it, over or not. -EACCES means that the daemon may not run on that CPU. */
 int machine_scrub_finish(struct machine_scrub *scrub);
 
-/* Descriptors of perf events on a thread that has been checked. See docs/architecture.md. */
-int machine_ticket_open(pid_t thread, const struct machine_cpu *cpu, struct error *error);
+/* Returns a perf event that never counts. Mapping it turns rdpmc on for the process. */
+int machine_ticket_open(const struct machine_cpu *cpu, struct error *error);
+
+/* Descriptors of perf events on a thread that has been checked. See docs/security.md. */
 int machine_switch_open(pid_t thread, struct error *error);
 int machine_group_open(struct perf_group *out, const struct perf_group_request *request,
 		       struct error *error);

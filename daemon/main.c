@@ -104,13 +104,14 @@ static int load_config(const struct options *options, struct error *error)
 
 static int take_over(const struct options *options, struct error *error)
 {
+	const char *socket = machine_is_simulated() ? options->socket_path : WIRE_SOCKET;
 	CLEANUP(freep) char *path = NULL;
 	int r;
 
-	if (machine_is_simulated() && !options->socket_path)
+	if (!socket)
 		return error_set(error, -EINVAL,
 				 "the simulator needs a socket of its own; give --socket PATH");
-	path = strdup(machine_is_simulated() ? options->socket_path : WIRE_SOCKET);
+	path = strdup(socket);
 	r = path ? machine_start(error) : error_no_memory(error);
 	return r < 0 ? r : undo_store_open(dirname(path), error);
 }

@@ -14,7 +14,7 @@ daemon_dep = declare_dependency(link_with: daemon_lib, include_directories: daem
 pmcd = executable('pmcd',
   'linux/devices.c', 'linux/events.c', 'linux/settings.c',
   link_whole: daemon_lib,
-  dependencies: [daemon_deps, dependency('libcap')],
+  dependencies: [daemon_deps, dependency('libcap'), dependency('threads')],
   install: true,
   install_dir: get_option('sbindir'),
 )

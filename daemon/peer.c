@@ -56,10 +56,9 @@ int peer_thread_find(struct peer_thread *out, const struct peer *peer, pid_t cla
 	snprintf(name, sizeof(name), "/proc/%d/task", peer->pid);
 	tasks = opendir(name);
 	if (!tasks)
-		return error_set(
-			error, -EACCES,
-			"pmcd cannot see the process that connected: %m; connect from the process "
-			"that counts");
+		return error_set(error, -EACCES,
+				 "pmcd cannot see the process that connected: %m; "
+				 "connect from the process that counts");
 	snprintf(name, sizeof(name), "%d", claimed);
 	found = try_thread(out, dirfd(tasks), name, claimed);
 	while (!found && (entry = readdir(tasks)))
@@ -127,16 +126,14 @@ int peer_thread_check(const struct peer_thread *thread, const struct peer *peer,
 	if (!all_four_are(status_field(status, "\nUid:"), peer->uid) ||
 	    !all_four_are(status_field(status, "\nGid:"), peer->gid) ||
 	    gained_capabilities(thread->directory, status))
-		return error_set(
-			error, -EACCES,
-			"the process is setuid or setgid, or has file capabilities; count from an "
-			"ordinary one");
-	/* The kernel gives the file to root while it would bar the user from tracing the process.
-	 */
+		return error_set(error, -EACCES,
+				 "the process is setuid or setgid, or has file capabilities; "
+				 "count from an ordinary one");
+	/* The kernel gives the file to root while the user may not trace the process. */
 	if (file.st_uid != peer->uid)
 		return error_set(error, -EACCES,
-				 "the process is not dumpable, as after a setuid program or a "
-				 "change of user; "
+				 "the process is not dumpable, "
+				 "as after a setuid program or a change of user; "
 				 "exec an ordinary program, or call prctl(PR_SET_DUMPABLE, 1)");
 	return 0;
 }

@@ -13,11 +13,10 @@ int policy_check_route(const struct config *config, uint32_t route, struct error
 {
 	if (config->routes & route)
 		return 0;
-	return error_set(
-		error, -ENODEV,
-		"pmcd.conf does not offer the %s route; use another, or have root add it to "
-		"'routes' and restart pmcd",
-		route == ROUTE_MSR ? "msr" : "broker");
+	return error_set(error, -ENODEV,
+			 "pmcd.conf does not offer the %s route; "
+			 "use another, or have root add it to 'routes' and restart pmcd",
+			 route == ROUTE_MSR ? "msr" : "broker");
 }
 
 int policy_check_cpu(const struct config *config, const struct peer *peer, unsigned cpu,
@@ -33,8 +32,8 @@ int policy_check_cpu(const struct config *config, const struct peer *peer, unsig
 	r = listed ? 0 : machine_cpuset_of(peer->pid, &offered);
 	if (r < 0)
 		return error_set(error, -EACCES,
-				 "pmcd cannot read the caller's cpuset: %s; have root set 'cpus' "
-				 "in pmcd.conf",
+				 "pmcd cannot read the caller's cpuset: %s; "
+				 "have root set 'cpus' in pmcd.conf",
 				 strerror(-r));
 	if (cpus_has(&offered, cpu))
 		return 0;
@@ -78,15 +77,15 @@ int policy_check_events(const struct config *config, const struct peer *peer,
 			return r;
 		if (events[i].flags & PMU_EVENT_KERNEL && !policy_allows_kernel_mode(config, peer))
 			return error_set(error, -EACCES,
-					 "counting kernel mode is not permitted; count user mode "
-					 "only, or have "
-					 "root set kernel_mode = all in pmcd.conf");
+					 "counting kernel mode is not permitted; "
+					 "count user mode only, "
+					 "or have root set kernel_mode = all in pmcd.conf");
 		if (core->style == PMU_STYLE_INTEL && events[i].config & EVTSEL_ANY &&
 		    !includes(config->sibling_thread, peer))
 			return error_set(error, -EACCES,
-					 "counting the sibling thread is not permitted; drop "
-					 "'any', or have root "
-					 "set sibling_thread = all in pmcd.conf");
+					 "counting the sibling thread is not permitted; "
+					 "drop 'any', or have root set sibling_thread = all in "
+					 "pmcd.conf");
 	}
 	return 0;
 }
@@ -98,11 +97,10 @@ int policy_check_lease_time(const struct config *config, const struct peer *peer
 		*seconds = MIN(config->lease_time, config->max_lease_time);
 	if (*seconds <= config->max_lease_time || peer->uid == 0)
 		return 0;
-	return error_set(
-		error, -EACCES,
-		"a lease may last at most %u s; ask for less, or have root raise max_lease_time "
-		"in pmcd.conf",
-		config->max_lease_time);
+	return error_set(error, -EACCES,
+			 "a lease may last at most %u s; "
+			 "ask for less, or have root raise max_lease_time in pmcd.conf",
+			 config->max_lease_time);
 }
 
 uint32_t policy_session_time(const struct config *config, const struct peer *peer)

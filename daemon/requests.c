@@ -1,5 +1,4 @@
-/* Dispatch, and the requests about leases that already exist. grants.c has those that open things.
- */
+/* Dispatch, and the requests about leases that exist. grants.c has those that open things. */
 #include "requests.h"
 
 #include <string.h>

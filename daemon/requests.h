@@ -9,8 +9,7 @@
 /* Answers a request that wire_request_check() has passed, or returns REQUEST_DEFERRED. */
 int request_handle(struct client *client, const struct wire_request *request);
 
-/* The rest is for the handlers. Each returns 0 with the reply filled in, an error, or a REQUEST_.
- */
+/* The rest is for the handlers. Each returns 0 with a reply filled in, an error, or a REQUEST_. */
 struct exchange {
 	struct client *client;
 	const struct wire_request *request;

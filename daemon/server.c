@@ -16,6 +16,13 @@
 #define GROUP_NAME "pmc"
 #define ACCEPT_PAUSE_US 100000
 
+/*
+ * Edge-triggered, or each turn of the loop would collect every waiting client again to serve one.
+ * Setting a source's events rearms it, and each reply does so.
+ */
+#define AWAIT_REQUEST (EPOLLET | EPOLLIN)
+#define AWAIT_HANGUP EPOLLET
+
 static struct {
 	int socket;
 	const char *own_path; /* NULL for systemd's socket */
@@ -46,7 +53,7 @@ static int send_refusal(int socket, enum wire_type type, int code, const struct 
 
 static void after_reply(struct client *client, int result)
 {
-	if (result < 0 || sd_event_source_set_io_events(client->source, EPOLLIN) < 0)
+	if (result < 0 || sd_event_source_set_io_events(client->source, AWAIT_REQUEST) < 0)
 		shutdown(client->socket, SHUT_RDWR);
 }
 
@@ -90,7 +97,7 @@ static bool serve(struct client *client)
 		return r != -EPROTO;
 	}
 	if (request_handle(client, &request) == REQUEST_DEFERRED)
-		return sd_event_source_set_io_events(client->source, 0) >= 0;
+		return sd_event_source_set_io_events(client->source, AWAIT_HANGUP) >= 0;
 	return true;
 }
 
@@ -108,7 +115,7 @@ static int client_new(sd_event *loop, int socket, const struct peer *peer, struc
 	int r;
 
 	if (!client ||
-	    sd_event_add_io(loop, &client->source, socket, EPOLLIN, on_client, client) < 0)
+	    sd_event_add_io(loop, &client->source, socket, AWAIT_REQUEST, on_client, client) < 0)
 		return error_no_memory(error);
 	r = user_connect(&client->user, peer->uid, server.config, error);
 	if (r < 0) {
@@ -151,7 +158,7 @@ static int on_connection(sd_event_source *source, int listener, uint32_t events,
 	peer = (struct peer){ credentials.pid, credentials.uid, credentials.gid };
 	r = client_new(sd_event_source_get_event(source), socket, &peer, &error);
 	if (r == 0) {
-		socket = -1;
+		(void)TAKE_FD(socket);
 		return 0;
 	}
 	log_refusal(&peer, &error);
@@ -204,8 +211,8 @@ static int adopt_socket(int n_passed, struct error *error)
 	if (n_passed != 1 || sd_is_socket(fd, AF_UNIX, SOCK_SEQPACKET, 1) <= 0 ||
 	    fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
 		return error_set(error, -EINVAL,
-				 "systemd must pass exactly one socket; use "
-				 "ListenSequentialPacket= in the unit");
+				 "systemd must pass exactly one socket; "
+				 "use ListenSequentialPacket= in the unit");
 	return fd;
 }
 

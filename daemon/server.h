@@ -14,8 +14,7 @@ struct client {
 	bool sent_descriptors; /* with the last reply */
 };
 
-/* Listens on the socket that systemd passed, or else makes one at @path. Both outlive the server.
- */
+/* Listens on systemd's socket, or else makes one at @path. It keeps @path and @config. */
 int server_start(sd_event *loop, const char *path, const struct config *config,
 		 struct error *error);
 void server_stop(void);

@@ -20,8 +20,7 @@ int undo_store_open(const char *runtime_directory, struct error *error)
 {
 	char path[PATH_MAX];
 
-	/* A simulator's records must never be replayed on real registers, nor the other way round.
-	 */
+	/* A simulator's records must never be replayed on real registers, nor the reverse. */
 	snprintf(path, sizeof(path), "%s/%s", runtime_directory,
 		 machine_is_simulated() ? "undo-simulated" : "undo");
 	if ((mkdir(runtime_directory, 0755) < 0 && errno != EEXIST) ||

@@ -116,8 +116,8 @@ int undo_retry_cpu(unsigned cpu, struct error *error)
 		undo_finish(cpu, replay(cpu));
 	if (cpus_has(&outstanding, cpu))
 		return error_set(error, -EBUSY,
-				 "CPU %u is not yet restored from its last lease; see `journalctl "
-				 "-u " PMCD_UNIT "`, or choose another CPU",
+				 "CPU %u is not yet restored from its last lease; "
+				 "see `journalctl -u " PMCD_UNIT "`, or choose another CPU",
 				 cpu);
 	return 0;
 }

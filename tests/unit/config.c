@@ -62,8 +62,7 @@ TEST(ways_of_writing_the_same_file)
 	static const char *const texts[] = {
 		"routes = msr\r\ncpus = 2-3\r\nlease_time = 2h\r\n",
 		"\xef\xbb\xbfroutes = msr\ncpus = 2-3\nlease_time = 2h",
-		"\xef\xbb\xbf# "
-		"caf\xc3\xa9\r\n[PMCD]\r\nroutes=msr\r\ncpus=2,3\r\nlease_time=7200\r\n\r\n",
+		"\xef\xbb\xbf# \xc3\xa9\r\n[PMCD]\r\nroutes=msr\r\ncpus=2,3\r\nlease_time=7200",
 		"ROUTES = MSR\nCpus = 2-3\nLease-Time = 2 Hours\n",
 		"  routes\t=\tmsr  \n\n\t cpus =  2 , 3 \n   lease_time: 120 min\t\n",
 		"routes = msr # not broker\ncpus = 2-3;two\n; note\nlease_time = 2h#\n",

@@ -1,5 +1,4 @@
-/* Fault injection: the daemon's operations are numbered, and the state says which one goes wrong.
- */
+/* Fault injection: operations are numbered, and the state says which one goes wrong. */
 #pragma once
 
 /* Counts an operation. Returns 0, or -EIO if it is to fail, or kills the daemon. */

@@ -56,6 +56,7 @@ static const char *setting(const char *name, const char *otherwise)
 
 int machine_start(struct error *error)
 {
+	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
 	const char *count = setting("PMCD_SIM_CPUS", NULL);
 	uint64_t n_cpus = SIM_DEFAULT_CPUS;
 	int file;
@@ -75,8 +76,8 @@ int machine_start(struct error *error)
 	stall_over = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (stall_over < 0 || socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, hotplug) < 0)
 		return error_set(error, -EIO, "cannot start the simulator: %m; check the limits");
-	signal(SIGUSR1, on_signal);
-	signal(SIGUSR2, on_signal);
+	sigaction(SIGUSR1, &action, NULL);
+	sigaction(SIGUSR2, &action, NULL);
 	return 0;
 }
 
@@ -243,32 +244,31 @@ static unsigned kernels_choice(const struct pmu_core *core, uint64_t config)
 	return next_bit(counters & COUNTERS_FIXED ?: counters, 0);
 }
 
-int machine_guard_open(struct machine_guard **out, unsigned number,
-		       const struct perf_event_attr *attr, uint32_t index, struct error *error)
+int machine_guard_open(struct machine_guard **out, unsigned cpu, const struct perf_event_attr *attr,
+		       uint32_t index, struct error *error)
 {
-	int r = explain(sim_operation("open the guard"), error)
-			?: machine_check_online(number, error);
-	unsigned counter = kernels_choice(sim_core(number), attr->config);
-	struct sim_cpu *cpu = &sim->cpus[number];
+	int r = explain(sim_operation("open the guard"), error) ?: machine_check_online(cpu, error);
+	unsigned counter = kernels_choice(sim_core(cpu), attr->config);
+	struct sim_cpu *state = &sim->cpus[cpu];
 
 	if (r < 0)
 		return r;
-	if (cpu->watchdog_counter != SIM_NO_COUNTER || cpu->guard_counter != SIM_NO_COUNTER ||
+	if (state->watchdog_counter != SIM_NO_COUNTER || state->guard_counter != SIM_NO_COUNTER ||
 	    counter_rdpmc_index(counter) != index)
 		return error_set(error, -EBUSY,
 				 "CPU %u is busy: a pinned perf event has its counters; "
 				 "stop that tool, or choose another CPU",
-				 number);
+				 cpu);
 	*out = malloc(sizeof(**out));
 	if (!*out)
 		return error_no_memory(error);
-	(*out)->cpu = number;
-	if (pmu_event_needs_pair(&(struct pmu_event){ .config = attr->config }, sim_core(number)))
-		cpu->registers.select[counter + 1] = AMD_MERGE_SELECT;
-	sim_guard_start(number, counter,
+	(*out)->state = cpu;
+	if (pmu_event_needs_pair(&(struct pmu_event){ .config = attr->config }, sim_core(cpu)))
+		state->registers.select[counter + 1] = AMD_MERGE_SELECT;
+	sim_guard_start(cpu, counter,
 			attr->config | (attr->exclude_user ? 0 : EVTSEL_USR) |
 				(attr->exclude_kernel ? 0 : EVTSEL_OS));
-	cpu->ran_until_ns = host_now_ns();
+	state->ran_until_ns = host_now_ns();
 	return 0;
 }
 
@@ -331,9 +331,9 @@ static int no_perf_events(struct error *error)
 	return error_set(error, -ENODEV, "the simulator has only the msr route; name a CPU");
 }
 
-int machine_ticket_open(pid_t thread, const struct machine_cpu *cpu, struct error *error)
+int machine_ticket_open(const struct machine_cpu *cpu, struct error *error)
 {
-	(void)thread, (void)cpu;
+	(void)cpu;
 	return no_perf_events(error);
 }
 

@@ -85,11 +85,11 @@ int sim_write(unsigned cpu, uint32_t msr, uint64_t value);
 uint64_t sim_control(unsigned cpu, unsigned counter);
 
 /* Runs the workload for that many microseconds. */
-void sim_run(unsigned cpu, uint64_t ticks);
+void sim_run(unsigned number, uint64_t ticks);
 
 /* kernel.c */
-void sim_set_online(unsigned cpu, bool online);
-void sim_restart_watchdog(unsigned cpu);
+void sim_set_online(unsigned number, bool online);
+void sim_restart_watchdog(unsigned number);
 void sim_guard_start(unsigned cpu, unsigned counter, uint64_t select);
 void sim_guard_stop(unsigned cpu);
 void sim_zero_dirty(unsigned cpu);

@@ -31,7 +31,8 @@ static const struct rate {
 	{ EVTSEL(0x73, 0x00), 0, WASTED }, { EVTSEL(0x73, 0x06), 0, WASTED },
 	{ EVTSEL(0x2e, 0x4f), 12 }, { EVTSEL(0x2e, 0x41), 3 },
 	/* Recovery and dropped uops never happen, so no formula needs its corrections. */
-	{ EVTSEL(0x0d, 0x01) }, { EVTSEL(0x0d, 0x03) }, { EVTSEL(0x0d, 0x10) }, { EVTSEL(0xad, 0x10) },
+	{ EVTSEL(0x0d, 0x01) }, { EVTSEL(0x0d, 0x03) },
+	{ EVTSEL(0x0d, 0x10) }, { EVTSEL(0xad, 0x10) },
 	{ 0 },
 }, amd[] = {
 	{ EVTSEL(0x76, 0x00), CYCLES }, { EVTSEL(0x120, 0x01), 2000 },
@@ -44,7 +45,8 @@ static const struct rate {
 	{ EVTSEL(0x1a0, 0x1e), 0, SHARE(PMU_BACKEND_BOUND) }, { EVTSEL(0x1a0, 0x60) },
 	{ EVTSEL(0xc1, 0x00), 0, RETIRING }, { EVTSEL(0xaa, 0x07), 0, RETIRING + WASTED },
 	{ EVTSEL(0x1c2, 0x00), 0, SHARE(PMU_HEAVY_OPERATIONS) },
-	{ EVTSEL(0xd6, 0xa2), SHARE(PMU_MEMORY_BOUND) }, { EVTSEL(0xd6, 0x02), SHARE(PMU_BACKEND_BOUND) },
+	{ EVTSEL(0xd6, 0xa2), SHARE(PMU_MEMORY_BOUND) },
+	{ EVTSEL(0xd6, 0x02), SHARE(PMU_BACKEND_BOUND) },
 	{ EVTSEL(0xfff, 0x00) },
 	{ 0 },
 };

@@ -52,8 +52,7 @@ void rig_kill(void);
 void rig_freeze(void);
 void rig_thaw(void);
 
-/* Announces hotplug, and waits for the round in which the daemon checks guards and retries undos.
- */
+/* Announces hotplug, and waits for the round that checks the guards and retries undos. */
 void rig_patrol(int socket);
 
 /* Runs another pmcd-sim to its end with these arguments added. Returns its exit status, or -1. */
@@ -93,7 +92,7 @@ void synchronize(int socket);
 void baseline_take(void);
 
 /* Both give NULL, or the first thing that is not as it was. */
-const char *baseline_cpu_difference(unsigned cpu);
+const char *baseline_cpu_difference(unsigned number);
 const char *baseline_difference(void);
 
 #define assert_restored() require(!baseline_difference(), "changed: %s", baseline_difference())
