@@ -273,7 +273,7 @@ int handle_group(struct exchange *exchange)
 	struct error *error = &exchange->error;
 	struct perf_group_request wanted = { .events = request->events,
 					     .n_events = request->n_events };
-	struct machine_cpu hardware;
+	struct machine_cpu hardware = { 0 };
 	struct perf_group group;
 	int r = admit(exchange, ROUTE_BROKER, &hardware);
 

@@ -79,24 +79,24 @@ static void guard_closep(struct machine_guard **guard)
 	machine_guard_close(*guard);
 }
 
-int machine_guard_open(struct machine_guard **out, unsigned cpu,
-		       const struct perf_event_attr *event, uint32_t index, struct error *error)
+int machine_guard_open(struct machine_guard **out, unsigned cpu, const struct perf_event_attr *attr,
+		       uint32_t index, struct error *error)
 {
 	CLEANUP(guard_closep) struct machine_guard *guard = calloc(1, sizeof(*guard));
-	struct perf_event_attr attr = *event;
+	struct perf_event_attr reserving = *attr;
 	void *page;
 
 	if (!guard)
 		return error_no_memory(error);
-	attr.pinned = attr.exclusive = true;
-	attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+	reserving.pinned = reserving.exclusive = true;
+	reserving.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
 	guard->index = index;
 	guard->checked_lock = 1; /* the kernel's is even whenever it is at rest */
-	guard->fd = perf_open(&attr, -1, (int)cpu, -1);
+	guard->fd = perf_open(&reserving, -1, (int)cpu, -1);
 	if (guard->fd < 0)
 		return cpu_check_online(cpu, error) < 0
 			       ? -ENXIO
-			       : explain_for_daemon(guard->fd, &attr, error);
+			       : explain_for_daemon(guard->fd, attr, error);
 
 	page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, guard->fd, 0);
 	if (page == MAP_FAILED)

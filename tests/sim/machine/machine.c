@@ -262,7 +262,7 @@ int machine_guard_open(struct machine_guard **out, unsigned cpu, const struct pe
 	*out = malloc(sizeof(**out));
 	if (!*out)
 		return error_no_memory(error);
-	(*out)->state = cpu;
+	(*out)->cpu = cpu;
 	if (pmu_event_needs_pair(&(struct pmu_event){ .config = attr->config }, sim_core(cpu)))
 		state->registers.select[counter + 1] = AMD_MERGE_SELECT;
 	sim_guard_start(cpu, counter,
