@@ -4,12 +4,13 @@
 #include <pmcclient.h>
 #include <stdlib.h>
 
+static volatile int result;
+
 int main(int argc, char **argv)
 {
 	struct pmc_options options = { .size = sizeof(options), .flags = PMC_OPEN_CPU };
 	struct pmc_session *session;
 	struct pmc_region region, overhead;
-	volatile int result = 0;
 	char text[256], *rest = NULL;
 
 	options.cpu = argc == 4 ? strtoul(argv[1], &rest, 10) : 0;

@@ -12,6 +12,13 @@
 
 #define USER 1001
 
+/* Of perf_event_paranoid. It is Debian's, and the riscv64 kernel is built without it. */
+#ifdef __aarch64__
+#define HAS_LEVEL_3 true
+#else
+#define HAS_LEVEL_3 false
+#endif
+
 static const char *situation;
 static bool failed, has_ring_filter;
 
@@ -98,10 +105,7 @@ int main(int argc, char **argv)
 	run("read()", 0, lenient, reads_by_syscall);
 	if (has_ring_filter)
 		run("benchmark", 1, 1, check_costs);
-	/* Only Debian's kernel, as on arm64, has a level 3. */
-#ifndef __aarch64__
-	if (!has_ring_filter)
-#endif
+	if (!has_ring_filter || HAS_LEVEL_3)
 		run("not permitted", 1, lenient + 1, refusal);
 	return failed;
 }
