@@ -51,9 +51,13 @@
 .L\name\()_start:
 .endm
 
-.macro abort_handler name
+.macro abort_handler name, spoil=0
 	.long X86_RSEQ_SIGNATURE
 .L\name\()_abort:
+	.if \spoil
+	/* The first try is in the counts now, switch or no switch. The page's lock is never odd. */
+	orl $1, REGION_SWITCHES(%rsi)
+	.endif
 	jmp .L\name\()_again
 .endm
 
@@ -156,7 +160,7 @@ function \name
 	test %rax, HOT_CARE(%rdi)
 	jnz msr_end_disturbed
 	return_clean
-	abort_handler \name
+	abort_handler \name, 1
 end_function \name
 .endm
 
