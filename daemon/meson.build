@@ -7,7 +7,10 @@ daemon_sources = files(
   'requests.c', 'server.c', 'status.c', 'tally.c', 'undo-record.c', 'undo-store.c', 'undo.c',
   'users.c',
 )
-daemon_lib = static_library('pmcd-daemon', daemon_sources, dependencies: daemon_deps)
+# No LTO, which would inline the calls that the simulator wraps.
+daemon_lib = static_library('pmcd-daemon', daemon_sources, dependencies: daemon_deps,
+                            override_options: ['b_lto=false'],
+                            c_args: cc.get_supported_arguments('-fno-lto'))
 daemon_dep = declare_dependency(link_with: daemon_lib, include_directories: daemon_includes,
                                 dependencies: daemon_deps)
 

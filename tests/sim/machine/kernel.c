@@ -24,7 +24,7 @@ static void start_event(unsigned cpu, unsigned counter, uint64_t select)
 					  (select & EVTSEL_OS ? FIXED_OS : 0) |
 					  (select & EVTSEL_ANY ? FIXED_ANY : 0));
 	registers->counter[counter] = sim_reload_value(cpu, counter);
-	registers->global_control = sim_core(cpu)->counters;
+	registers->global_control = sim_core(cpu)->counters & ~sim->unknown_counters;
 	sim->cpus[cpu].dirty &= ~BIT(counter);
 }
 

@@ -159,13 +159,11 @@ static bool is_counter(unsigned cpu, uint32_t msr)
 static void pass_time(unsigned number, bool reads_counter)
 {
 	struct sim_cpu *cpu = &sim->cpus[number];
+	uint64_t now = host_now_ns();
 
-	if (reads_counter && !cpu->being_read && !sim->clock_stopped) {
-		uint64_t now = host_now_ns();
-
+	if (reads_counter && !cpu->being_read && !sim->clock_stopped)
 		sim_run(number, (now - cpu->ran_until_ns) / TICK_NS);
-		cpu->ran_until_ns = now;
-	}
+	cpu->ran_until_ns = now;
 	cpu->being_read = reads_counter;
 }
 
@@ -192,7 +190,7 @@ int machine_msr_write(int handle, uint32_t msr, uint64_t value)
 		return r;
 	sim_read(write.cpu, msr, &write.before);
 	sim->writes[sim->n_writes++ % SIM_LOGGED_WRITES] = write;
-	sim->cpus[write.cpu].ran_until_ns = host_now_ns();
+	pass_time(write.cpu, false);
 	r = sim_write(write.cpu, msr, value);
 	sim->n_refused += r == -EIO;
 	return r;
@@ -268,7 +266,6 @@ int machine_guard_open(struct machine_guard **out, unsigned cpu, const struct pe
 	sim_guard_start(cpu, counter,
 			attr->config | (attr->exclude_user ? 0 : EVTSEL_USR) |
 				(attr->exclude_kernel ? 0 : EVTSEL_OS));
-	state->ran_until_ns = host_now_ns();
 	return 0;
 }
 
@@ -280,6 +277,8 @@ bool machine_guard_holds(struct machine_guard *guard)
 int machine_guard_read(struct machine_guard *guard, uint64_t *count)
 {
 	pass_time(guard->cpu, true);
+	/* It is the last thing read as a lease starts. */
+	pass_time(guard->cpu, false);
 	*count = sim->cpus[guard->cpu].guard_count;
 	return sim_operation("read the guard") ?: machine_guard_holds(guard) ? 0 : -ESTALE;
 }

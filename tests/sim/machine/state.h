@@ -52,8 +52,9 @@ struct sim_machine {
 	unsigned n_cpus;
 	int rdpmc;
 	bool watchdog_on, locked_down;
-	bool clock_stopped;  /* counters then move only by sim_run() */
-	bool narrow_reloads; /* the kernel has no full-width writes */
+	bool clock_stopped;        /* counters then move only by sim_run() */
+	bool narrow_reloads;       /* the kernel has no full-width writes */
+	uint64_t unknown_counters; /* to the kernel */
 	bool fakes_uids;
 	uint32_t unnamed_uid; /* with fakes_uids, for the other peers */
 

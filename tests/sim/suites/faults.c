@@ -92,7 +92,8 @@ static void fail_each_step(const struct setup *setup, enum sim_fault fault)
 		int socket, r;
 
 		arm(fault, step);
-		socket = connect_as(ALICE + step);
+		/* A new user each time, who takes the last one's place in the daemon's table. */
+		socket = connect_as(ALICE + (step << 8));
 		r = use_lease(socket, setup);
 		reached = disarm();
 		assert_int_not_equal(r, -ECONNRESET);

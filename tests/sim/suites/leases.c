@@ -83,6 +83,17 @@ TEST(hypervisor_that_drops_writes_is_found)
 	assert_restored();
 }
 
+TEST(counter_that_the_kernel_would_stop_is_not_used)
+{
+	start("alderlake", "");
+	sim->unknown_counters = BIT(7) | BIT(COUNTER_SLOTS) | BIT(COUNTER_METRICS);
+	assert_refused(take(alice, 0, "branches@7", 0), -ENOSPC,
+		       "does not know CPU 0's counter gp7");
+	assert_int_equal(take(alice, 0, "branches", 0), 0);
+	assert_int_equal(reply.lease.n_counters, 4);
+	assert_false(sim_control(0, COUNTER_SLOTS) & EVTSEL_EN);
+}
+
 TEST(any_overwritten_control_ends_the_lease)
 {
 	static const struct {
@@ -113,6 +124,18 @@ TEST(any_overwritten_control_ends_the_lease)
 			       "changed the PMU's registers");
 		finish(NULL);
 	}
+}
+
+TEST(running_clock_shows_in_the_first_reading)
+{
+	start("sapphirerapids", "");
+	sim->clock_stopped = false;
+	assert_int_equal(take(alice, CPU, "branches,branch-misses", 0), 0);
+	usleep(10 * SIM_KERNEL_TICK);
+	assert_int_equal(ask(alice, WIRE_READ, 0, CPU), 0);
+	assert_true(reply.lease.counters[0].total >= count_in_rounds(CPU, "branches", 10));
+	assert_int_equal(reply.lease.counters[0].total / count_in_rounds(CPU, "branches", 1),
+			 reply.lease.counters[1].total / count_in_rounds(CPU, "branch-misses", 1));
 }
 
 TEST(zeroed_counter_is_a_jump)
@@ -313,7 +336,9 @@ int main(void)
 		LEASE_TEST(machine_without_a_pmu),
 		LEASE_TEST(others_counters_are_named_and_left_running),
 		LEASE_TEST(hypervisor_that_drops_writes_is_found),
+		LEASE_TEST(counter_that_the_kernel_would_stop_is_not_used),
 		LEASE_TEST(any_overwritten_control_ends_the_lease),
+		LEASE_TEST(running_clock_shows_in_the_first_reading),
 		LEASE_TEST(zeroed_counter_is_a_jump),
 		LEASE_TEST(patrol_finds_an_eviction_and_otherwise_reads_nothing),
 		LEASE_TEST(old_id_never_names_a_new_lease),
