@@ -46,6 +46,11 @@ need membership of the group *pmc*. Start with *pmcctl doctor*.
 	children. Events that do not fit together take several passes. The default
 	events are instructions, cycles, branches and branch misses.
 
+	On a lease, a run is spoiled as *switched* if other tasks had the CPU for
+	more than about 0.1% of the command's time, and as *moved* if the command
+	spent more than 1% elsewhere. Every run shares the same standard input, and
+	the command is killed if pmcctl is.
+
 *topdown* [*--cpu* _CPUS_] [*--level* 2] [*-I* _MS_ [*-n* _N_] | *--* _COMMAND_...]
 	Show where a command's pipeline slots go, counting it as *stat* does.
 	Without a command, watch the CPUs and write to standard output, every
@@ -212,7 +217,7 @@ _spoiled_by_[]. The causes are *moved*, *switched*, *lease*, *reset*, *daemon*,
 
 *stat*
 	_includes_kernel_, _passes_, _repeat_, _runs_, _spoiled_runs_, _seconds_,
-	_exit_status_, and _cpus_[] with _cpu_ (null if not pinned), _core_,
+	_other_tasks_seconds_, _exit_status_, and _cpus_[] with _cpu_ (null if not pinned), _core_,
 	_counts_[] and, for a top-down item, _topdown_. A count has _event_,
 	_available_, _source_ and _value_, which is the median or null. One that
 	was counted adds _min_, _median_, _max_, _spread_ (the range over the
@@ -266,7 +271,7 @@ _spoiled_by_[]. The causes are *moved*, *switched*, *lease*, *reset*, *daemon*,
 
 *exec*, *stat* and *topdown* pass on the status of a command that ran, or 128
 plus the signal that killed it. A spoiled count from *stat* or *topdown* shows
-in the results, not in the status.
+in the results, not in the status; counts that were lost give 8.
 
 *0*
 	Success.

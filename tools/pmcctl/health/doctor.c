@@ -54,6 +54,9 @@ static bool is_explained(const struct finding *findings, const struct survey *su
 {
 	int code = survey->routes[route].failure.code;
 
+	/* No other remedy would help while this stands. */
+	if (strstr(survey->routes[route].failure.reason.text, "does not offer"))
+		return false;
 	for (size_t i = 0; i < TOPIC_POLICY; i++) {
 		bool says_busy = topics[i].examine == examine_leases ||
 				 topics[i].examine == examine_other_users;
@@ -73,7 +76,10 @@ static void examine_refusals(struct finding *findings, const struct survey *surv
 		finding_set(policy, FINDING_SKIPPED, "only pmcd can tell");
 	else
 		finding_set(policy, FINDING_OK, "pmcd refuses nothing else");
-	finding_set(perf, FINDING_OK, "nothing else bars perf_event_open");
+	if (cpus_count(&survey->routes[PMC_ROUTE_PERF].cpus) > 0)
+		finding_set(perf, FINDING_OK, "nothing bars perf_event_open");
+	else
+		finding_set(perf, FINDING_SKIPPED, "the perf route fails for a reason above");
 
 	FOR_EACH_ROUTE(route)
 	{
