@@ -54,6 +54,7 @@ void session_use_view(struct pmc_session *session, unsigned index)
 
 	session->current_view = index;
 	hot->valid = view->valid;
+	hot->n_lanes = view->n_lanes;
 	hot->helper_bytes = view->n_helpers * sizeof(uint64_t);
 	hot->slots_offset =
 		REGION_COUNT + (has_topdown ? view->selection.topdown_item : 0) * sizeof(uint64_t);
@@ -76,16 +77,6 @@ void region_fail_begin(struct region *region, unsigned verdict)
 {
 	region->mark = MARK_NONE;
 	region->begin_verdict = verdict;
-}
-
-void region_subtract(const struct pmc_session *session, struct region *region)
-{
-	const struct view *view = &session->views[session->current_view];
-	uint64_t *lanes = region_lanes(region, view);
-
-	for (unsigned lane = 0; lane < view->n_lanes; lane++)
-		lanes[lane] = (lanes[lane] - region->start[lane]) & session->hot.mask[lane];
-	region->lanes[session->hot.slots_offset / sizeof(uint64_t)] *= session->hot.slots_width;
 }
 
 unsigned region_finish(const struct pmc_session *session, struct region *region, unsigned verdict)

@@ -54,14 +54,15 @@ void perf_revive(struct pmc_session *session)
 
 /* Through the pages */
 
-static bool read_pages(const struct pmc_session *session, uint64_t *values)
+static inline __attribute__((always_inline)) bool read_pages(const struct hot *hot,
+							     uint64_t *values)
 {
-	const struct hot *hot = &session->hot;
-	unsigned n_lanes = session->views[session->current_view].n_lanes;
+	volatile struct rseq_area *rseq = hot->rseq;
+	size_t n_lanes = hot->n_lanes;
 
 	counter_fence();
-	for (unsigned lane = 0; lane < n_lanes; lane++)
-		if (!page_count(hot->page[lane], hot->rseq, &values[lane]))
+	for (size_t lane = 0; lane < n_lanes; lane++)
+		if (!page_count(hot->page[lane], rseq, &values[lane]))
 			return false;
 	counter_fence();
 	return true;
@@ -79,27 +80,39 @@ static uint64_t idle_time(perf_page *clock)
 	return idle;
 }
 
+/* Apart, like every other rare case, so that the two readers need no stack frame. */
+static __attribute__((noinline, cold)) void begin_elsewhere(struct pmc_session *session,
+							    struct region *region)
+{
+	if (perf_follow_thread(session, region))
+		session->hot.reader.begin(session, region);
+}
+
 static void begin_by_pages(struct pmc_session *session, struct region *region)
 {
 	if (!session_is_ours(session)) {
 		begin_on_wrong_thread(session, region);
 		return;
 	}
-	do {
-		region->mark = session->hot.stamp;
-		region->idle_ns = idle_time(session->hot.clock);
-	} while (!read_pages(session, region->start) && perf_follow_thread(session, region));
+	region->mark = session->hot.stamp;
+	region->idle_ns = idle_time(session->hot.clock);
+	if (!read_pages(&session->hot, region->start))
+		begin_elsewhere(session, region);
 }
 
 static unsigned end_by_pages(struct pmc_session *session, struct region *region)
 {
+	const struct hot *hot = &session->hot;
+	uint64_t *lanes = hot_lanes(hot, region);
+
 	if (!session_is_ours(session))
 		return end_on_wrong_thread(session, region);
-	if (!read_pages(session, region_lanes(region, &session->views[session->current_view])) ||
-	    region->mark != session->hot.stamp || region->idle_ns != idle_time(session->hot.clock))
+	if (!read_pages(hot, lanes) || region->mark != hot->stamp ||
+	    region->idle_ns != idle_time(hot->clock))
 		return perf_end_disturbed(session, region);
 	region_subtract(session, region);
-	return region_finish(session, region, 0);
+	region->valid = hot->valid;
+	return region->spoiled = 0;
 }
 
 static void use_pages(struct pmc_session *session, unsigned index)

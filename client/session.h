@@ -60,6 +60,7 @@ struct hot {
 	uint32_t index[MAX_LANES];
 	uint64_t mask[MAX_LANES];
 	perf_page *page[MAX_LANES];
+	size_t n_lanes;
 };
 
 /* The list, as counted on one type of core. */
@@ -161,9 +162,23 @@ static inline uint64_t *region_lanes(struct region *region, const struct view *v
 	return region->lanes + MAX_HELPERS - view->n_helpers;
 }
 
+static inline uint64_t *hot_lanes(const struct hot *hot, struct region *region)
+{
+	return (uint64_t *)((char *)&region->lanes[MAX_HELPERS] - hot->helper_bytes);
+}
+
+static inline void region_subtract(const struct pmc_session *session, struct region *region)
+{
+	const struct hot *hot = &session->hot;
+	uint64_t *lanes = hot_lanes(hot, region);
+
+	for (size_t lane = 0, n_lanes = hot->n_lanes; lane < n_lanes; lane++)
+		lanes[lane] = (lanes[lane] - region->start[lane]) & hot->mask[lane];
+	region->lanes[hot->slots_offset / sizeof(uint64_t)] *= hot->slots_width;
+}
+
 /* For readers in C, and the slow paths of those in assembly. */
 void region_fail_begin(struct region *region, unsigned verdict);
-void region_subtract(const struct pmc_session *session, struct region *region);
 unsigned region_finish(const struct pmc_session *session, struct region *region, unsigned verdict);
 begin_reader begin_on_wrong_thread, msr_begin_moved;
 end_reader end_on_wrong_thread, msr_end_moved, msr_end_disturbed, perf_end_disturbed;

@@ -96,6 +96,7 @@ struct pmc_options {
  *   -EDQUOT  past a limit of pmcd.conf, or out of descriptors
  *   -EACCES  no route is open, and at least one for want of permission
  *   -ENODEV  no route is available: no PMU, no daemon, lockdown
+ *   others, such as -ENOMEM or -EIO, for the unexpected
  */
 int pmc_open(struct pmc_session **out, const char *events, const struct pmc_options *options);
 
@@ -148,7 +149,8 @@ struct pmc_region {
 /*
  * A region makes no system call, unless the session has PMC_SESSION_SYSCALLS or has lost its
  * counters; it takes no lock and allocates nothing. Regions nest and overlap freely.
- * pmc_end() returns 0 for a clean region, else the PMC_SPOILED_ causes.
+ * pmc_end() returns 0 for a clean region, else the PMC_SPOILED_ causes. A signal handler that runs
+ * inside a region is counted as part of it.
  */
 PMC_HOT void pmc_begin(struct pmc_session *session, struct pmc_region *region);
 PMC_HOT unsigned pmc_end(struct pmc_session *session, struct pmc_region *region);
