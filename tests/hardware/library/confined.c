@@ -122,6 +122,15 @@ static void an_unthrottled_task_is_named(void)
 	CHECK_EQUAL(pmc_close(session), 0);
 }
 
+static void add_other_type_to_cpuset(void)
+{
+	char both[32];
+
+	snprintf(both, sizeof(both), "%u,%d", here.cpu, here.other_type);
+	move_to(here.cpu);
+	root_set(CGROUP "/cpuset.cpus", both);
+}
+
 static void visit_other_type(void)
 {
 	move_to(here.other_type);
@@ -132,16 +141,25 @@ static void visit_other_type(void)
 static void a_type_of_core_comes_within_reach(void)
 {
 	struct pmc_session *session;
-	char both[32];
 
 	enter_cpuset("member");
 	session = open_with("instructions", (struct pmc_options){ .route = here.route });
 	CHECK_EXACT(session);
-	snprintf(both, sizeof(both), "%u,%d", here.cpu, here.other_type);
-	root_set(CGROUP "/cpuset.cpus", both);
-	move_to(here.cpu);
+	add_other_type_to_cpuset();
 	CHECK_EQUAL(verdict_around(session, visit_other_type), PMC_SPOILED_MOVED);
 	CHECK_EXACT(session);
+}
+
+static void cycles_out_of_reach_are_missed_aloud(void)
+{
+	enter_cpuset("member");
+	CHECK(pmc_cycles() >= 0);
+	add_other_type_to_cpuset();
+	visit_other_type();
+	CHECK_EQUAL(pmc_cycles(), -EBUSY);
+	CHECK(pmc_cycles() >= 0);
+	visit_other_type();
+	CHECK(pmc_cycles() > 10000);
 }
 
 static void a_cpu_outside_the_cpuset_is_refused(void)
@@ -162,6 +180,8 @@ static const struct trial trials[] = {
 	  NEEDS_LAB },
 	{ "a type of core that was out of reach at first spoils a region",
 	  a_type_of_core_comes_within_reach, ON_PERF | NEEDS_LAB | NEEDS_HYBRID },
+	{ "pmc_cycles() tells of time on a type that was out of reach",
+	  cycles_out_of_reach_are_missed_aloud, NEEDS_LAB | NEEDS_HYBRID },
 	{ "a real-time client counts", a_real_time_client_counts, ON_MSR },
 	{ "a real-time task on the CPU only delays a lease", a_real_time_task_only_delays,
 	  ON_MSR | NEEDS_LAB },

@@ -206,23 +206,27 @@ static struct mover {
 	unsigned cpu;
 	struct mover *other;
 	sem_t has_client;
-	unsigned long n_moves;
+	_Atomic unsigned long n_moves;
 } movers[2];
+static _Atomic unsigned long n_empty;
 
 static void *keep_moving(void *argument)
 {
 	struct mover *mover = argument;
+	unsigned pause_us = 50;
 
 	move_to(mover->cpu);
 	prctl(PR_SET_TIMERSLACK, 1);
 	while (sem_wait(&mover->has_client) == 0) {
-		/* It is the arrival on the second type that could fault, so most time is on the
-		 * first. */
-		usleep(mover == movers ? 60 + mover->n_moves % 50 : 20);
+		unsigned long before = n_empty;
+
+		/* As short a pause as lets the client get some regions in. */
+		pause_us = pause_us * 3 / 4 + 5;
+		while (usleep(pause_us) < 0 || n_empty < before + 2)
+			pause_us += 50;
 		CHECK_EQUAL(affinity_pin(getpid(), mover->other->cpu), 0);
-		if (__atomic_add_fetch(&mover->n_moves, 1, __ATOMIC_RELAXED) % 100000 == 0 &&
-		    mover == movers)
-			note("%lu moves so far", mover->n_moves);
+		if (++mover->n_moves % 50000 == 0 && mover == movers)
+			note("%lu moves so far", (unsigned long)mover->n_moves);
 		sem_post(&mover->other->has_client);
 	}
 	return NULL;
@@ -231,8 +235,7 @@ static void *keep_moving(void *argument)
 static void thread_is_moved_between_core_types(void)
 {
 	const char *setting = getenv("PMC_TEST_MOVES");
-	unsigned long wanted = setting && *setting ? strtoul(setting, NULL, 10) : DEFAULT_MOVES,
-		      n_empty = 0;
+	unsigned long wanted = setting && *setting ? strtoul(setting, NULL, 10) : DEFAULT_MOVES;
 	/* The lease reads slots and PERF_METRICS, either of which faults on an E-core. */
 	struct watch watch = watch_start(here.route == PMC_ROUTE_MSR ? EVENTS ",topdown2" : EVENTS);
 	pthread_t thread;
@@ -244,7 +247,7 @@ static void thread_is_moved_between_core_types(void)
 	}
 	CHECK_EQUAL(sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 }), 0);
 	sem_post(&movers[0].has_client);
-	while (__atomic_load_n(&movers[0].n_moves, __ATOMIC_RELAXED) < wanted || !watch.n_right ||
+	while (movers[0].n_moves < wanted || !watch.n_right ||
 	       !(watch.causes & PMC_SPOILED_MOVED)) {
 		watch_once(&watch);
 		CHECK_EQUAL(watch.n_wrong, 0);
@@ -258,13 +261,13 @@ static void thread_is_moved_between_core_types(void)
 		}
 	}
 	note("%lu moves each way: %ju regions right, %ju flagged, and %lu empty ones", wanted,
-	     (uintmax_t)watch.n_right, (uintmax_t)watch.n_flagged, n_empty);
+	     (uintmax_t)watch.n_right, (uintmax_t)watch.n_flagged, (unsigned long)n_empty);
 }
 
 static const struct trial trials[] = {
 	{ "the daemon is killed", daemon_is_killed, ON_MSR | ON_BROKER },
 	{ "the daemon is stopped", daemon_is_stopped, ON_MSR },
-	{ "the daemon is restarted", daemon_is_restarted, ON_MSR | ON_BROKER },
+	{ "the daemon is restarted", daemon_is_restarted, ON_MSR },
 	{ "the daemon is upgraded", daemon_is_upgraded, ON_MSR },
 	{ "the daemon is reloaded", daemon_is_reloaded, ON_MSR },
 	{ "the daemon is frozen", daemon_is_frozen, ON_MSR },

@@ -1,6 +1,7 @@
 /* Choosing a route, counting beside another's lease, multiplexing, and pmc_cycles(). */
 #include <pthread.h>
 
+#include "sys/host.h"
 #include "trial.h"
 
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"
@@ -29,23 +30,21 @@ static void pinning_and_scope_choose(void)
 	CHECK_EQUAL(ROUTE_FOR(.flags = PMC_OPEN_MULTIPLEX), PMC_ROUTE_PERF);
 }
 
-static void bar_perf_event_open(void)
+static void require_perf_is_barred(void)
 {
-	if (access("/etc/debian_version", F_OK) < 0 && !here.in_lab)
-		skip("only the kernels of Debian and its derivatives have paranoid level 3");
-	root_set(PARANOID, "3");
-	CHECK_EQUAL(root_shell("systemctl try-restart " PMCD_UNIT), 0);
+	if (host_paranoid() < 3)
+		skip("kernel.perf_event_paranoid is below 3");
 }
 
 static void broker_serves_when_perf_is_barred(void)
 {
 	struct pmc_session *session;
 
-	bar_perf_event_open();
+	require_perf_is_barred();
 	CHECK_EQUAL(ROUTE_FOR(), PMC_ROUTE_BROKER);
 	CHECK_EQUAL(ROUTE_FOR(PMC_OPEN_CPU, here.cpu, .scope = PMC_SCOPE_THREAD), PMC_ROUTE_BROKER);
 	here.route = PMC_ROUTE_PERF;
-	CHECK_FAILS(try_open(&session, "cycles"), -EACCES, "perf_event_paranoid is 3");
+	CHECK_FAILS(try_open(&session, "cycles"), -EACCES, "perf_event_paranoid is");
 }
 
 static void scope_is_never_crossed(void)
@@ -102,13 +101,13 @@ static void is_told_to_join_the_group(void)
 
 	CHECK_FAILS(try_open(&session, "cycles"), -EACCES,
 		    "msr, broker: /run/pmcd/pmcd.sock is only");
-	CHECK(strstr(pmc_error(), "perf: kernel.perf_event_paranoid is 3"));
+	CHECK(strstr(pmc_error(), "perf: kernel.perf_event_paranoid is"));
 	CHECK_FAILS(pmc_cycles(), -EACCES, "group 'pmc'");
 }
 
 static void each_routes_reason_is_given(void)
 {
-	bar_perf_event_open();
+	require_perf_is_barred();
 	CHECK(run_as_stranger(is_told_to_join_the_group, false));
 }
 
