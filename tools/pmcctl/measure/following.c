@@ -4,6 +4,7 @@
  */
 #include "meter.h"
 
+#include <sched.h>
 #include <string.h>
 
 #include "output.h"
@@ -52,32 +53,35 @@ static int open_group(struct meter *meter, unsigned type, const struct share *sh
 	return r;
 }
 
-/* A pinned group fails at once if it cannot have the counters. One CPU that can will do. */
+/* A pinned group fails at once if it cannot have the counters. */
+static int try_on(struct meter *meter, const struct share *shares, unsigned cpu,
+		  struct error *error)
+{
+	int type = affinity_pin(0, cpu) < 0 ? -1 : core_types_current(&meter->types), r;
+	struct perf_reading reading;
+
+	if (type < 0 || !shares[type].n_items)
+		return explain_starved(error);
+	r = open_group(meter, type, &shares[type], 0, error);
+	if (r == 0 && (perf_group_enable(&meter->groups[type]) < 0 ||
+		       perf_group_read(&meter->groups[type], &reading) < 0))
+		r = explain_starved(error);
+	close_meter(meter);
+	return r;
+}
+
+/* One CPU will do. This one comes first, as a visit to another could disturb its lease. */
 static int check_not_starved(struct meter *meter, const struct share *shares, struct error *error)
 {
 	struct cpus affinity;
-	int r = affinity_get(0, &affinity) < 0 ? 0 : -EBUSY;
+	int r;
 
-	for (unsigned type = 0; r == -EBUSY && type < meter->types.n; type++) {
-		struct cpus cpus = cpus_and(&affinity, &meter->types.type[type].pmu.cpus);
-		struct perf_reading reading;
-
-		if (!shares[type].n_items || !cpus_count(&cpus))
-			continue;
-		r = open_group(meter, type, &shares[type], 0, error);
-		FOR_EACH_CPU(cpu, &cpus) {
-			if (!meter->groups[type].n_events || affinity_pin(0, cpu) < 0)
-				continue;
-			perf_group_enable(&meter->groups[type]);
-			r = perf_group_read(&meter->groups[type], &reading) < 0
-				    ? explain_starved(error)
-				    : 0;
-			if (r == 0)
-				break;
-		}
-		affinity_set(0, &affinity);
-		close_meter(meter);
-	}
+	if (affinity_get(0, &affinity) < 0)
+		return 0;
+	r = try_on(meter, shares, sched_getcpu(), error);
+	FOR_EACH_CPU(cpu, &affinity)
+		r = r == -EBUSY ? try_on(meter, shares, cpu, error) : r;
+	affinity_set(0, &affinity);
 	return r;
 }
 
