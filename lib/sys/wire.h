@@ -41,11 +41,10 @@ enum wire_type {
 
 /* Request flags. */
 #define WIRE_CHECK_ONLY BIT(0) /* LEASE, RELEASE: say whether it would work, and change nothing */
-#define WIRE_OBSERVE \
-	BIT(1) /* LEASE: does not keep another's lease alive. RESET: yields to others */
-#define WIRE_REPLACE BIT(2)  /* LEASE: never attaches, and ends the user's own standing lease */
-#define WIRE_FOLLOW BIT(3)   /* GROUP */
-#define WIRE_FLEXIBLE BIT(4) /* GROUP */
+#define WIRE_OBSERVE BIT(1)    /* LEASE: does not keep a lease alive. RESET: yields to others */
+#define WIRE_REPLACE BIT(2)    /* LEASE: never attaches, and ends the user's own standing lease */
+#define WIRE_FOLLOW BIT(3)     /* GROUP */
+#define WIRE_FLEXIBLE BIT(4)   /* GROUP */
 
 /* Reply flags. */
 #define WIRE_SIMULATED BIT(0)
@@ -53,8 +52,7 @@ enum wire_type {
 #define WIRE_RDPMC_FOR_ALL BIT(2) /* rdpmc works with no ticket */
 #define WIRE_STANDING BIT(3)
 #define WIRE_ATTACHED BIT(4)  /* the lease was there before this request */
-#define WIRE_UNSETTLED BIT(5) /* the daemon cannot run on that CPU: the client must, then SETTLE \
-			       */
+#define WIRE_UNSETTLED BIT(5) /* the daemon may not run there: the client must, and SETTLE */
 #define WIRE_INCLUDES_KERNEL BIT(6)
 
 enum wire_end {
@@ -81,8 +79,7 @@ struct wire_header {
 	uint32_t magic;
 	uint16_t version, type;
 	uint32_t flags;
-	int32_t status; /* in a reply, 0 or a negative errno; with one, the body is the error's text
-			 */
+	int32_t status; /* a reply's 0, or its negative errno; the body is then the text */
 };
 
 struct wire_request {

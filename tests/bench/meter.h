@@ -14,8 +14,7 @@ extern "C" {
 #define RUNS 200
 #define NO_COUNT UINT64_MAX
 
-/* The emulated arm64 has two events; so has riscv64, but on one counter each, and one is the meter.
- */
+/* Both emulated machines have two events, but riscv64 counts each once, and one is the meter. */
 #if defined(__x86_64__)
 #define N_EVENTS 4
 #define EVENTS "instructions,cycles,branches,branch-misses"

@@ -1,5 +1,4 @@
-/* The portable examples and the benchmark, run and judged by their output. The guest has no shell.
- */
+/* Runs the portable examples and the benchmark, and judges them. The guest has no shell. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -22,7 +22,6 @@ const struct pmu_core *fuzz_core(unsigned index);
 /* Requires a line of printable ASCII that is not empty. */
 void require_line(const char *text);
 
-/* Builds a plan and, if there is one, requires its writes to be safe. Returns as pmu_plan_build().
- */
+/* As pmu_plan_build(), and requires the plan's writes to be safe. */
 int fuzz_plan(const struct pmu_core *core, const struct pmu_event *events, unsigned n_events,
 	      struct error *error);

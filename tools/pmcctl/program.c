@@ -222,8 +222,7 @@ static int run(const struct arguments *arguments, struct error *error)
 	order.cpus = must_have(calloc(order.n_cpus, sizeof(*order.cpus)));
 	if (r == 0)
 		r = choose_events(&order, error);
-	/* Whatever can be refused, a damaged event table too, is refused before the first change.
-	 */
+	/* Whatever can be refused, a damaged table too, is refused before the first change. */
 	if (r == 0)
 		r = take_all(&order, WIRE_CHECK_ONLY, error);
 	if (r == 0)

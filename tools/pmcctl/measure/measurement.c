@@ -48,8 +48,7 @@ static int try_route(void *context, enum pmc_route route, struct error *error)
 	r = meter->operations->open(meter, error);
 	if (r == 0)
 		r = schedule_build(&measurement->schedule, meter, &measurement->lists, error);
-	/* Backwards, so that a pass that would be refused is found now and the first stays armed.
-	 */
+	/* Every pass now, so that none is refused later; backwards, to end on the first. */
 	for (unsigned pass = measurement->schedule.n_passes; r == 0 && pass-- > 0;)
 		r = meter->operations->arm(meter, measurement->schedule.passes[pass].shares, error);
 	return r;

@@ -101,8 +101,7 @@ void neighbours_begin(struct neighbours *neighbours, unsigned cpu, bool kernel_m
 	neighbours->known = cpu_run_time_read(cpu, &neighbours->run_ns);
 }
 
-/* The time of the tasks that were last on the CPU: those that are counted, and those that are not.
- */
+/* The time of the tasks that were last on the CPU, by whether it is in the counts. */
 static void sum_tasks(const struct neighbours *neighbours, uint64_t *counted, uint64_t *harmless)
 {
 	for (unsigned i = 0; i < neighbours->n_tasks; i++) {
