@@ -19,7 +19,7 @@ static void counts_exactly(void)
 						 here.other_type >= 0);
 
 	CHECK_EXACT(session);
-	CHECK_EQUAL(added_by_1000_passes(session, 1), 1000);
+	CHECK_ADDS(session, 1, 1000);
 	CHECK_EQUAL(info.route, here.route);
 	CHECK_EQUAL(info.flags, by_syscall          ? PMC_SESSION_SYSCALLS
 				: here.without_rseq ? PMC_SESSION_NO_RSEQ

@@ -37,7 +37,7 @@ static void describes_itself(void)
 	/* The optional item is absent, and the one after it keeps its place. */
 	CHECK(!describe_event(session, 1).available);
 	CHECK(region.valid == 5 && region.count[1] == 0);
-	CHECK_EQUAL(added_by_1000_passes(session, 2), 10000);
+	CHECK_ADDS(session, 2, 10000);
 	CHECK_FAILS(pmc_describe_event(session, 3, &event), -EINVAL, "no such item");
 }
 
@@ -169,7 +169,7 @@ static void attaches_to_a_standing_lease(void)
 		CHECK_EQUAL(describe(session).flags, PMC_SESSION_ATTACHED);
 		CHECK(!describe_event(session, 1).available);
 		CHECK_EXACT(session);
-		CHECK_EQUAL(added_by_1000_passes(session, 2), 1000);
+		CHECK_ADDS(session, 2, 1000);
 		CHECK_FAILS(try_open(&refused, "cache-misses"), -EBUSY, "with other events");
 		CHECK_EQUAL(pmc_close(session), 0);
 	}

@@ -113,8 +113,13 @@ struct pmc_region least_of(struct pmc_session *session, void (*work)(long), long
 /* What 1,000 more passes of the plain loop add to an item. */
 int64_t added_by_1000_passes(struct pmc_session *session, unsigned item);
 
+/* Through the socket, the daemon may read the counters before the client has gone to sleep. */
+#define JITTER (here.route == PMC_ROUTE_MSR && here.without_rdpmc ? 200 : 0)
+#define CHECK_ADDS(session, item, count) \
+	CHECK_WITHIN(added_by_1000_passes(session, item), (count)-JITTER, 2 * JITTER)
+
 /* For a session whose first item is "instructions". */
-#define CHECK_EXACT(session) CHECK_EQUAL(added_by_1000_passes(session, 0), 10000)
+#define CHECK_EXACT(session) CHECK_ADDS(session, 0, 10000)
 
 /* The verdict on a region around @action, less the switch that most actions cause. */
 unsigned verdict_around(struct pmc_session *session, void (*action)(void));
