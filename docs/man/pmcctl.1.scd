@@ -181,7 +181,8 @@ Each loop runs for 2,000 and for 6,000 passes until each length has 15 clean
 regions. The difference of the least counts, for each pass, must be exact for
 instructions and branches, and within wide bounds for cycles, branch misses, L2
 misses and Intel's reference cycles. A loop of cache misses must be back-end bound. On
-the msr route every general-purpose counter is tried. arm64 and riscv64 have
+the msr route every general-purpose counter is tried. An event that is
+absent, or has no room beside the NMI watchdog, is skipped. arm64 and riscv64 have
 only the loop of additions.
 
 # JSON

@@ -113,6 +113,10 @@ void examine_daemon(struct finding *finding, const struct survey *survey)
 		explain_absent_daemon(finding);
 	else
 		finding_from_error(finding, BLOCKS_DAEMON, &daemon->reason);
+	/* systemd keeps the socket open for a daemon that refuses to start. */
+	if (daemon->code && strstr(daemon->reason.text, "did not answer"))
+		finding_remedy(finding,
+			       "run `pmcd --check-config`, and see `journalctl -u " PMCD_UNIT "`");
 }
 
 static bool is_shell_word(const char *name)
@@ -192,12 +196,12 @@ void examine_cpuset(struct finding *finding, const struct survey *survey)
 		cpus_without(survey->named ? &survey->scope : &survey->online, &survey->cpuset);
 
 	if (cpus_count(&outside) == 0) {
-		finding_set(finding, FINDING_OK, "this process may run on CPUs %s",
+		finding_set(finding, FINDING_OK, "this process may run on %s",
 			    CPU_LIST(&survey->cpuset));
 		return;
 	}
 	finding_set(finding, survey->named ? FINDING_PROBLEM : FINDING_NOTE,
-		    "CPUs %s are outside this process's cpuset", CPU_LIST(&outside));
+		    "this process's cpuset leaves out %s", CPU_LIST(&outside));
 	finding_remedy(finding, "choose among %s, or ask the job scheduler or container for more",
 		       CPU_LIST(&survey->cpuset));
 	if (survey->named)

@@ -169,7 +169,7 @@ static void print_tables(const struct finding *findings, const struct survey *su
 		}
 		table_add_row(
 			table, route_name(route), "yes",
-			CELL("CPUs %s%s", CPU_LIST(&result->cpus),
+			CELL("%s%s", CPU_LIST(&result->cpus),
 			     survey->simulated && route != PMC_ROUTE_PERF ? ", simulated" : ""));
 		text_append(working, sizeof(working), "%s%s", working[0] ? ", " : "",
 			    route_name(route));

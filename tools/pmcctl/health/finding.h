@@ -37,7 +37,9 @@ void finding_from_error(struct finding *finding, uint32_t routes, const struct e
 /* The daemon, which is root, can see what the caller cannot. */
 bool daemon_refused_for(const struct survey *survey, const char *word);
 
-#define CPU_LIST(cpus) cpus_format(cpus, (char[128]){ "" }, 128)
+/* "CPU 3" or "CPUs 0-3", for as long as the enclosing block lasts. */
+#define CPU_LIST(cpus) \
+	CELL("CPU%s %s", plural(cpus_count(cpus)), cpus_format(cpus, (char[128]){ "" }, 128))
 
 typedef void examination(struct finding *finding, const struct survey *survey);
 

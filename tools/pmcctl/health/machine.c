@@ -83,7 +83,7 @@ void examine_pmu(struct finding *finding, const struct survey *survey)
 	for (unsigned i = 0; i < survey->pmus.n; i++) {
 		struct cpus cpus = cpus_and(&survey->pmus.pmu[i].cpus, &survey->online);
 
-		text_append(names, sizeof(names), "%s'%s' on CPUs %s", i ? ", " : "",
+		text_append(names, sizeof(names), "%s'%s' on %s", i ? ", " : "",
 			    survey->pmus.pmu[i].name, CPU_LIST(&cpus));
 	}
 	finding_set(finding, FINDING_OK, "the kernel drives %s", names);
@@ -155,17 +155,24 @@ void examine_msr_writes(struct finding *finding, const struct survey *survey)
 {
 	char mode[16], boot_arguments[4096];
 	bool seen = file_read(ALLOW_WRITES, mode, sizeof(mode)) == 0;
+	bool off = seen ? strcmp(text_trim(mode), "off") == 0
+			: daemon_refused_for(survey, "allow_writes");
 	bool off_at_boot =
 		file_read("/proc/cmdline", boot_arguments, sizeof(boot_arguments)) == 0 &&
 		strstr(boot_arguments, "msr.allow_writes=off");
 
 	if (skip_unless_x86(finding))
 		return;
-	if (seen ? strcmp(text_trim(mode), "off") != 0 : daemon_can_write(survey)) {
+	if (!off && (seen || daemon_can_write(survey))) {
 		finding_set(finding, FINDING_OK,
 			    "msr.allow_writes lets pmcd write; its first lease taints the kernel");
-	} else if (seen || off_at_boot || daemon_refused_for(survey, "allow_writes")) {
-		finding_block(finding, BLOCKS_MSR, "msr.allow_writes is off");
+	} else if (off || off_at_boot) {
+		if (off)
+			finding_block(finding, BLOCKS_MSR, "msr.allow_writes is off");
+		else
+			finding_set(
+				finding, FINDING_NOTE,
+				"msr.allow_writes was off at boot; only root sees if it still is");
 		finding_remedy(finding,
 			       "use the broker route, or allow writes; to keep that, take the "
 			       "setting out of %s",
@@ -255,17 +262,16 @@ void examine_watchdog(struct finding *finding, const struct survey *survey)
 	}
 	if (daemon_refused_for(survey, "forbids pausing")) {
 		finding_block(finding, BLOCKS_MSR,
-			      "the NMI watchdog has a counter on CPUs %s, and pmcd.conf forbids "
+			      "the NMI watchdog has a counter on %s, and pmcd.conf forbids "
 			      "pausing it",
 			      CPU_LIST(&watched));
 		finding_remedy(finding, "set pause_watchdog = yes in " PMCD_CONFIG
 					" and reload pmcd, or turn the watchdog off");
 	} else {
-		finding_set(
-			finding, FINDING_NOTE,
-			"the NMI watchdog has a counter on CPUs %s: a lease pauses it, but perf "
-			"and broker have one fewer",
-			CPU_LIST(&watched));
+		finding_set(finding, FINDING_NOTE,
+			    "the NMI watchdog has a counter on %s: a lease pauses it, but perf "
+			    "and broker have one fewer",
+			    CPU_LIST(&watched));
 		finding_remedy(finding, "if they need that counter, turn the watchdog off");
 	}
 	finding_command(finding, "sysctl kernel.nmi_watchdog=0");
@@ -283,7 +289,7 @@ void examine_smt(struct finding *finding, const struct survey *survey)
 		return;
 	}
 	finding_set(finding, FINDING_NOTE,
-		    "CPUs %s share a core each (%u with %d): a busy sibling changes cycles and "
+		    "cores are shared on %s (%u with %d): a busy sibling changes cycles and "
 		    "top-down shares",
 		    CPU_LIST(&shared), cpus_next(&shared, 0), cpu_sibling(cpus_next(&shared, 0)));
 	finding_remedy(finding, "keep the sibling idle while measuring, or turn SMT off");

@@ -27,8 +27,7 @@ void examine_leases(struct finding *finding, const struct survey *survey)
 	} else if (cpus_count(&leased) == 0) {
 		finding_set(finding, FINDING_OK, "no CPU here is leased");
 	} else {
-		finding_block(finding, BLOCKS_ALL,
-			      "CPUs %s are leased, so only their holders can count there",
+		finding_block(finding, BLOCKS_ALL, "only the holder of a lease can count on %s",
 			      CPU_LIST(&leased));
 		if (!survey->named && cpus_count(&leased) < cpus_count(&survey->scope))
 			finding->status = FINDING_NOTE;
@@ -123,8 +122,7 @@ void examine_other_users(struct finding *finding, const struct survey *survey)
 	char suspects[320] = "", remedy[ERROR_TEXT_SIZE] = "";
 
 	if (!busy && cpus_count(idle) > 0) {
-		finding_set(finding, FINDING_OK, "nothing else is counting on CPUs %s",
-			    CPU_LIST(idle));
+		finding_set(finding, FINDING_OK, "nothing else is counting on %s", CPU_LIST(idle));
 		return;
 	}
 	list_suspects(suspects, sizeof(suspects), busy);
@@ -139,13 +137,13 @@ void examine_other_users(struct finding *finding, const struct survey *survey)
 		return;
 	}
 
-	finding_block(finding, BLOCKS_MSR, "%s is counting on CPUs %s%s%s",
+	finding_block(finding, BLOCKS_MSR, "%s is counting on %s%s%s",
 		      by_msr_tool ? "an MSR tool such as LIKWID or PCM"
 				  : "perf or another user of perf events",
 		      CPU_LIST(&survey->foreign), suspects[0] ? "; look at " : "", suspects);
 	text_append(remedy, sizeof(remedy), "stop it");
 	if (cpus_count(idle) > 0)
-		text_append(remedy, sizeof(remedy), ", or choose among CPUs %s", CPU_LIST(idle));
+		text_append(remedy, sizeof(remedy), ", or choose among %s", CPU_LIST(idle));
 	if (by_msr_tool)
 		explain_clearing(remedy, sizeof(remedy), survey);
 	else

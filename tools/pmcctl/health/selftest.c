@@ -256,12 +256,12 @@ static void add_rows(struct libscols_table *table, const struct trial *trial)
 
 	for (unsigned i = 0; i < trial->n_checks; i++)
 		by_result[trial->checks[i].result]++;
-	table_add_row(table, CELL("%u", trial->cpu), pmu_core_name(trial->core),
-		      route_name(trial->route), result_names[trial_result(trial)],
-		      CELL(by_result[CHECK_SKIPPED] ? "%u of %u right; %u not on this core"
-						    : "%u of %u right",
-			   by_result[CHECK_PASSED], trial->n_checks - by_result[CHECK_SKIPPED],
-			   by_result[CHECK_SKIPPED]));
+	table_add_row(
+		table, CELL("%u", trial->cpu), pmu_core_name(trial->core), route_name(trial->route),
+		result_names[trial_result(trial)],
+		CELL(by_result[CHECK_SKIPPED] ? "%u of %u right; %u skipped" : "%u of %u right",
+		     by_result[CHECK_PASSED], trial->n_checks - by_result[CHECK_SKIPPED],
+		     by_result[CHECK_SKIPPED]));
 	for (unsigned i = 0; i < trial->n_checks; i++) {
 		const struct check *check = &trial->checks[i];
 

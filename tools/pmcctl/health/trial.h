@@ -8,7 +8,7 @@
 
 enum check_result {
 	CHECK_PASSED,
-	CHECK_SKIPPED, /* the core has no such event */
+	CHECK_SKIPPED, /* the core has no such event, or no room for it */
 	CHECK_SPOILED, /* too few regions were clean */
 	CHECK_FAILED,
 };
