@@ -111,10 +111,9 @@ int claim_check(struct claim *claim, bool may_pause_watchdog, struct error *erro
 		return explain_failure(claim, "read the watchdog's settings", r, error);
 	if (watchdog_runs(claim) && !may_pause_watchdog)
 		return error_set(error, -EACCES,
-				 "the NMI watchdog has a counter of CPU %u, "
-				 "and pmcd.conf forbids pausing it; "
-				 "use the broker route, "
-				 "or have root take the CPU out of kernel.watchdog_cpumask",
+				 "the NMI watchdog has a counter of CPU %u, and pmcd.conf forbids "
+				 "pausing it; use the broker route, or have root take the CPU out "
+				 "of kernel.watchdog_cpumask",
 				 claim->cpu);
 	return check_free(claim, watchdog_runs(claim), 0, error);
 }

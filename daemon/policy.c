@@ -77,9 +77,8 @@ int policy_check_events(const struct config *config, const struct peer *peer,
 			return r;
 		if (events[i].flags & PMU_EVENT_KERNEL && !policy_allows_kernel_mode(config, peer))
 			return error_set(error, -EACCES,
-					 "counting kernel mode is not permitted; "
-					 "count user mode only, "
-					 "or have root set kernel_mode = all in pmcd.conf");
+					 "counting kernel mode is not permitted; count user mode "
+					 "only, or have root set kernel_mode = all in pmcd.conf");
 		if (core->style == PMU_STYLE_INTEL && events[i].config & EVTSEL_ANY &&
 		    !includes(config->sibling_thread, peer))
 			return error_set(error, -EACCES,

@@ -177,8 +177,7 @@ const char *pmu_breakdown_problem(const struct pmu_breakdown *breakdown)
 		return "no slots were counted; measure code that runs on this CPU";
 	if (by_metrics && breakdown->uncertain_slots >= breakdown->slots)
 		return "the interval is too short for PERF_METRICS this long after its reset; "
-		       "reset "
-		       "just before it, or use level 1";
+		       "reset just before it, or use level 1";
 	if (excess(breakdown, LEVEL1 | LEVEL2) > TOLERATED_EXCESS)
 		return "the shares are outside 0 to 100% or do not add up; measure a longer "
 		       "interval, and check that nothing else uses the counters";

@@ -199,7 +199,6 @@ int cpu_move_to(unsigned cpu, struct error *error)
 	return r < 0 ? r
 		     : error_set(error, -EACCES,
 				 "CPU %u is not permitted: it is outside this process's cpuset; "
-				 "choose a "
-				 "CPU from `taskset -cp $$`",
+				 "choose a CPU from `taskset -cp $$`",
 				 cpu);
 }

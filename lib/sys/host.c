@@ -83,8 +83,7 @@ int host_find_pmus(struct host_pmus *out, struct error *error)
 	if (!directory)
 		return error_set(error, -ENODEV,
 				 "no PMU can be found: cannot list " SYSFS_PMUS
-				 ": %m; mount sysfs, and "
-				 "use a kernel with CONFIG_PERF_EVENTS");
+				 ": %m; mount sysfs, and use a kernel with CONFIG_PERF_EVENTS");
 	while (out->n < HOST_MAX_PMUS && (entry = readdir(directory)))
 		out->n += read_pmu(&out->pmu[out->n], entry->d_name);
 	closedir(directory);
