@@ -183,25 +183,24 @@ static void counters_wrap(void)
 static void check_tool_is_found(const char *command)
 {
 	struct watch watch = watch_start(EVENTS);
-	int status;
 
 	/* The tools leave the kernel's watchdog without its counter. */
 	root_shell_afterwards(
 		"cd /proc/sys/kernel && echo 0 >nmi_watchdog && echo 1 >nmi_watchdog");
-	status = watch_during(&watch, "taskset -c 0-%u %s >/dev/null 2>&1", here.cpu, command);
-	if (status != 0 && pmc_verify(watch.session) == 0) {
-		check_unharmed(&watch);
-		skip("the tool does not know this core");
-	}
+	/* Their status says little: PCM fails on purpose once it has reset a busy PMU. */
+	watch_during(&watch, "taskset -c 0-%u %s >/dev/null 2>&1", here.cpu, command);
 	CHECK_FAILS(pmc_verify(watch.session), -ESTALE, "LIKWID or PCM");
 	check_lost(&watch, PMC_SPOILED_LEASE);
 }
 
 static void likwid_runs(void)
 {
+	const char *core = pmu_core_name(&here.core);
 	char command[128];
 
-	snprintf(command, sizeof(command), "likwid-perfctr -M 0 -f -c %u -g %s true", here.cpu,
+	if (strcmp(core, "Sunny Cove") != 0 && strcmp(core, "Zen 2") != 0)
+		skip("the lab's LIKWID does not run on this machine");
+	snprintf(command, sizeof(command), "likwid-perfctr -f -C %u -g %s /usr/bin/true", here.cpu,
 		 here.core.style == PMU_STYLE_AMD ? "RETIRED_MISP_BRANCH_INSTR:PMC1"
 						  : "BR_MISP_RETIRED_ALL_BRANCHES:PMC0");
 	check_tool_is_found(command);
@@ -209,7 +208,10 @@ static void likwid_runs(void)
 
 static void pcm_runs(void)
 {
-	check_tool_is_found("env PCM_NO_PERF=1 pcm-core -r -e cpu/event=0xc5,umask=0/ -- true");
+	if (here.core.style != PMU_STYLE_INTEL)
+		skip("PCM is for Intel only");
+	/* It offers to reset a busy PMU, and takes the end of its input for a yes. */
+	check_tool_is_found("env PCM_NO_PERF=1 pcm-core -e cpu/event=0xc5,umask=0/ -- true");
 }
 
 static const struct trial trials[] = {
