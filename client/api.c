@@ -61,7 +61,7 @@ int api_copy_out(void *theirs, const void *ours, size_t our_size, size_t first_s
 
 	if (theirs)
 		memcpy(&size, theirs, sizeof(size));
-	if (size < first_size || size > 4096)
+	if (!theirs || size < first_size || size > 4096)
 		return api_fail(-EINVAL,
 				"a struct's size is wrong; set .size = sizeof before passing it");
 	memset(theirs, 0, size);

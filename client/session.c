@@ -49,8 +49,8 @@ SITS_AT(struct perf_event_mmap_page, time_enabled, PAGE_ENABLED);
 SITS_AT(struct perf_event_mmap_page, time_running, PAGE_RUNNING);
 static_assert(sizeof(struct pmc_region) == 768 && sizeof(struct region) <= 768,
 	      "the size is frozen");
-static_assert(PMC_MAX_EVENTS == PMU_MAX_ITEMS && PMC_MAX_EVENTS == MAX_ITEM_LANES,
-	      "one list, one limit");
+static_assert(PMC_MAX_EVENTS == PMU_MAX_ITEMS, "one list, one limit");
+static_assert(PMC_MAX_EVENTS == MAX_ITEM_LANES, "a lane for each item");
 
 /* Unlike a thread's id or address, never reused. It starts as a value that no owner has. */
 _Thread_local uint64_t thread_token = UINT64_MAX;

@@ -57,7 +57,7 @@ static int find_rdpmc_file(char path[PATH_MAX])
 int machine_rdpmc_get(void)
 {
 	static char path[PATH_MAX];
-	long mode;
+	long mode = 0;
 	int r = path[0] ? 0 : find_rdpmc_file(path);
 
 	if (r == 0)

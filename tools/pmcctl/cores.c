@@ -14,7 +14,7 @@ static int load_dump(struct cores *out, const struct arguments *arguments, struc
 
 	if (r == 0)
 		r = cpuid_dump_parse(&dump, arguments->cpuid_file, text, size, error);
-	if (r < 0)
+	if (r != 0)
 		return r;
 
 	out->cpus = must_have(calloc(dump.n_cpus, sizeof(*out->cpus)));
