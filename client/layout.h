@@ -13,7 +13,6 @@
 #define HOT_RSEQ 16
 #define HOT_CPU 24
 #define HOT_VALID 28
-#define HOT_CARE 32
 #define HOT_KEEP 40
 #define HOT_HELPER_BYTES 48
 #define HOT_SLOTS_OFFSET 56
@@ -40,6 +39,12 @@
 #define PAGE_RUNNING 32
 #define RSEQ_CPU_ID 4
 #define RSEQ_CS 8
+
+/*
+ * A count with this bit set is negative: someone has written the counter. A true one that large
+ * spans an epoch of the status page, and is flagged for that.
+ */
+#define BACKWARDS_BIT 46
 
 #define MAX_ITEM_LANES 16
 #define MAX_MSR_LANES 22 /* no formula has more than six helpers on the msr route */

@@ -55,8 +55,8 @@
 	.long X86_RSEQ_SIGNATURE
 .L\name\()_abort:
 	.if \spoil
-	/* The first try is in the counts now, switch or no switch. The page's lock is never odd. */
-	orl $1, REGION_SWITCHES(%rsi)
+	/* The first try is in the counts now, switch or no switch. */
+	decl REGION_SWITCHES(%rsi)
 	.endif
 	jmp .L\name\()_again
 .endm
@@ -67,17 +67,30 @@
 	sub HOT_HELPER_BYTES(%rdi), %r9
 .endm
 
-/* Two lanes at a time. */
-.macro subtract_lanes n, base
-	.set .Llane, 0
-	.rept \n / 2
-	movdqu REGION_COUNT + 8 * .Llane(\base), %xmm0
+.macro subtract_pair base, into
+	movdqu REGION_COUNT + 8 * .Llane(\base), \into
 	movdqu REGION_START + 8 * .Llane(%rsi), %xmm1
-	psubq %xmm1, %xmm0
-	pand HOT_MASK + 8 * .Llane(%rdi), %xmm0
-	movdqu %xmm0, REGION_COUNT + 8 * .Llane(\base)
+	psubq %xmm1, \into
+	pand HOT_MASK + 8 * .Llane(%rdi), \into
+	movdqu \into, REGION_COUNT + 8 * .Llane(\base)
 	.set .Llane, .Llane + 2
+.endm
+
+/* Two lanes at a time. With \gather, %xmm2 ends as the OR of the pairs' lanes from \first on. */
+.macro subtract_lanes n, base, gather=0, first=0
+	.set .Llane, 0
+	.if \n > 1
+	subtract_pair \base, %xmm2
+	.if \first
+	psrldq $8, %xmm2
+	.endif
+	.rept \n / 2 - 1
+	subtract_pair \base, %xmm0
+	.if \gather
+	por %xmm0, %xmm2
+	.endif
 	.endr
+	.endif
 	.if \n & 1
 	mov REGION_COUNT + 8 * .Llane(\base), %rax
 	sub REGION_START + 8 * .Llane(%rsi), %rax
@@ -93,11 +106,10 @@
 	mov %rax, (%rsi, %rcx)
 .endm
 
-/* One store sets valid and clears spoiled. */
+/* One store sets valid and clears spoiled. %eax must be 0 already. */
 .macro return_clean
-	mov HOT_VALID(%rdi), %eax
-	mov %rax, REGION_VALID(%rsi)
-	xor %eax, %eax
+	mov HOT_VALID(%rdi), %edx
+	mov %rdx, REGION_VALID(%rsi)
 	ret
 .endm
 
@@ -148,16 +160,27 @@ function \name
 	enter_section \name
 	check_cpu msr_end_moved
 	read_counters \name, \n, REGION_COUNT, \base
-	subtract_lanes \n, \base
+	/* With top-down, lane 0 may be PERF_METRICS, which is no count. */
+	subtract_lanes \n, \base, 1, \topdown
+	.if \n & 1
+	bt $(BACKWARDS_BIT), %rax
+	jc msr_end_disturbed
+	.endif
 	.if \topdown
 	scale_slots
 	.endif
-	mov AT_SWITCH_LOCK(%rdi), %eax
-	cmp REGION_SWITCHES(%rsi), %eax
+	/* The lock only goes up, so adding the lanes' backwards bits cannot hide a change. */
+	.if \n > 1
+	psllq $(63 - BACKWARDS_BIT), %xmm2
+	movmskpd %xmm2, %ecx
+	add AT_SWITCH_LOCK(%rdi), %ecx
+	.else
+	mov AT_SWITCH_LOCK(%rdi), %ecx
+	.endif
+	cmp REGION_SWITCHES(%rsi), %ecx
 	jne msr_end_disturbed
 	mov AT_STATUS(%rdi), %rax
-	xor REGION_MARK(%rsi), %rax
-	test %rax, HOT_CARE(%rdi)
+	sub REGION_MARK(%rsi), %rax
 	jnz msr_end_disturbed
 	return_clean
 	abort_handler \name, 1
@@ -229,6 +252,7 @@ function \name
 	jne perf_end_disturbed
 	subtract_lanes \n, %r9
 	scale_slots
+	xor %eax, %eax
 	return_clean
 	abort_handler \name
 end_function \name

@@ -38,11 +38,28 @@ unsigned msr_end_moved(struct pmc_session *session, struct region *region)
 	return region_finish(session, region, PMC_SPOILED_MOVED | page_verdict(session, region));
 }
 
+static bool ran_backwards(const struct pmc_session *session, struct region *region)
+{
+	const struct view *view = &session->views[0];
+	const uint64_t *slots = region->lanes + session->hot.slots_offset / sizeof(uint64_t);
+	const uint64_t *lanes = hot_lanes(&session->hot, region);
+
+	for (unsigned lane = 0; lane < view->n_lanes; lane++)
+		if (session->hot.index[lane] != RDPMC_METRICS &&
+		    lanes[lane] / (lanes + lane == slots ? session->hot.slots_width : 1) &
+			    BIT(BACKWARDS_BIT))
+			return true;
+	return false;
+}
+
+/* It may yet be clean: a reset of slots is nothing to a session that does not read them. */
 unsigned msr_end_disturbed(struct pmc_session *session, struct region *region)
 {
 	unsigned verdict = page_verdict(session, region);
 
-	return region_finish(session, region, verdict ? verdict : PMC_SPOILED_RESET);
+	if (!(verdict & (PMC_SPOILED_LEASE | PMC_SPOILED_DAEMON)) && ran_backwards(session, region))
+		verdict |= PMC_SPOILED_RESET;
+	return region_finish(session, region, verdict);
 }
 
 /* Without rseq, the readers are told the CPU by hand. */
@@ -159,7 +176,8 @@ static bool rebase(struct pmc_session *session)
 {
 	struct error error;
 
-	if (tenancy_update(&session->msr.tenancy, WIRE_READ, 0, &error) < 0)
+	if (tenancy_update(&session->msr.tenancy, WIRE_READ, 0, &error) < 0 ||
+	    session->msr.tenancy.lease.n_jumps != session->msr.n_jumps_at_open)
 		return false;
 	for (unsigned lane = 0; lane < session->views[0].n_lanes; lane++) {
 		/* The first origin was read a little after the grant. */
@@ -351,7 +369,7 @@ int msr_route_open(struct pmc_session *session, const struct pmc_options *option
 		return error_set(error, -ENODEV,
 				 "pmcd sent no status page that can be mapped; restart it");
 	set_lanes(session);
-	session->msr.n_jumps = tenancy->lease.n_jumps;
+	session->msr.n_jumps = session->msr.n_jumps_at_open = tenancy->lease.n_jumps;
 	session->hot.reader = (struct reader){ begin_by_socket, end_by_socket };
 	session->flags = PMC_SESSION_SYSCALLS |
 			 (tenancy->flags & WIRE_SIMULATED ? PMC_SESSION_SIMULATED : 0) |

@@ -23,7 +23,6 @@ SITS_AT(struct hot, reader.end, HOT_END);
 SITS_AT(struct hot, rseq, HOT_RSEQ);
 SITS_AT(struct hot, cpu, HOT_CPU);
 SITS_AT(struct hot, valid, HOT_VALID);
-SITS_AT(struct hot, care, HOT_CARE);
 SITS_AT(struct hot, keep, HOT_KEEP);
 SITS_AT(struct hot, helper_bytes, HOT_HELPER_BYTES);
 SITS_AT(struct hot, slots_offset, HOT_SLOTS_OFFSET);

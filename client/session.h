@@ -108,7 +108,7 @@ struct pmc_session {
 		perf_page *switch_page;
 		const volatile uint64_t *status;
 		void *ticket;
-		uint32_t n_jumps;
+		uint32_t n_jumps, n_jumps_at_open;
 		uint32_t switches_in_reads; /* through the socket */
 		/* For pmc_read(): the totals and raw values at the grant, and what to carry. */
 		uint64_t base[MAX_LANES], granted[MAX_LANES], carry[MAX_LANES];

@@ -109,7 +109,7 @@ may add to these causes:
 	The lease ended, or was reprogrammed or evicted.
 
 *PMC_SPOILED_RESET*
-	A counter was reset, or may have wrapped more than once.
+	A counter was reset or set back, or may have wrapped more than once.
 
 *PMC_SPOILED_DAEMON*
 	The daemon died or did not answer.

@@ -180,6 +180,29 @@ static void counters_wrap(void)
 	check_unharmed(&watch);
 }
 
+/* The daemon last saw 0, so only the region can tell. One, two and three lanes differ in code. */
+static void a_counter_is_set_back(void)
+{
+	static const char *const lists[] = { "instructions", EVENTS, EVENTS ",branches",
+					     EVENTS ",cycles,topdown2?" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		for (unsigned item = 0; item <= MIN(i, 2); item++) {
+			struct watch watch = { open_here(lists[i]) };
+			unsigned counter = counter_of(&watch, item);
+			uint32_t msr = pmu_counter_msr(&here.core, counter);
+			struct pmc_region region;
+
+			measure(watch.session, work_plain, 1000000, &region);
+			pmc_begin(watch.session, &region);
+			root_write_msr(msr, root_read_msr(msr) - 500000);
+			CHECK(pmc_end(watch.session, &region) & PMC_SPOILED_RESET);
+			CHECK_EQUAL(region.valid, 0);
+			pmc_close(watch.session);
+		}
+	}
+}
+
 static void check_tool_is_found(const char *command)
 {
 	struct watch watch = watch_start(EVENTS);
@@ -225,6 +248,7 @@ static const struct trial trials[] = {
 	{ "wrmsr switches a counter off", a_counter_is_switched_off,
 	  ON_MSR | EACH_CORE | NEEDS_LAB },
 	{ "wrmsr clears the global control", global_control_is_cleared, ON_MSR | NEEDS_LAB },
+	{ "wrmsr sets a counter back inside a region", a_counter_is_set_back, ON_MSR | NEEDS_LAB },
 	{ "counters are preloaded near their wrap", counters_wrap, ON_MSR | EACH_CORE | NEEDS_LAB },
 	{ "LIKWID runs over the lease", likwid_runs, ON_MSR | NEEDS_LAB },
 	{ "PCM runs over the lease", pcm_runs, ON_MSR | NEEDS_LAB },
