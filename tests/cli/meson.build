@@ -1,7 +1,8 @@
 foreach name : ['completion', 'encode', 'event-dir', 'info', 'leases', 'list', 'manual',
-                'measuring']
+                'measuring', 'units']
   test('cli-' + name, find_program(meson.current_source_dir() / name),
-    env: {'PMCCTL': pmcctl.full_path(), 'PMCD_SIM': pmcd_sim.full_path()},
+    env: {'PMCCTL': pmcctl.full_path(), 'PMCD_SIM': pmcd_sim.full_path(),
+          'UNITS': meson.project_build_root() / 'systemd'},
     depends: [pmcctl, pmcd_sim],
     protocol: 'tap',
     suite: 'cli',
