@@ -63,8 +63,8 @@ bool cpu_ticks_read(unsigned cpu, struct cpu_ticks *out)
 
 	if (!read_cpu_line("/proc/stat", cpu, field, STAT_FIELDS))
 		return false;
-	out->user = field[STAT_USER] + field[STAT_NICE];
-	out->busy = out->user + field[STAT_SYSTEM] + field[STAT_IRQ] + field[STAT_SOFTIRQ];
+	out->busy = field[STAT_USER] + field[STAT_NICE] + field[STAT_SYSTEM] + field[STAT_IRQ] +
+		    field[STAT_SOFTIRQ];
 	out->all = out->busy + field[STAT_IDLE] + field[STAT_IOWAIT];
 	return true;
 }

@@ -4,7 +4,7 @@
 #include "pmu/base.h"
 
 struct cpu_ticks {
-	uint64_t user, busy, all;
+	uint64_t busy, all;
 };
 
 /* From /proc/stat, in clock ticks. Returns false if the CPU is not listed. */

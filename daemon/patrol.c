@@ -7,7 +7,6 @@
 #include "sys/host.h"
 
 #define ROUND_US 1000000
-#define SECOND_NS UINT64_C(1000000000)
 
 /* An event that adds 16 a cycle at 5 GHz uses a quarter of 48 bits in this time. */
 #define FOLD_NS (900 * SECOND_NS)

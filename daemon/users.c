@@ -7,8 +7,6 @@
 #include "sys/files.h"
 #include "sys/host.h"
 
-#define SECOND_NS UINT64_C(1000000000)
-
 struct unread_reply {
 	LIST_ENTRY(unread_reply) link;
 	int socket;

@@ -10,7 +10,6 @@
 #define MSR_V6_PERFEVTSEL(n) (0x1901u + 4 * (n))
 #define MSR_V6_FIXED_CTR(n) (0x1980u + 4 * (n))
 #define MSR_PERF_METRICS 0x329u
-#define MSR_PERF_CAPABILITIES 0x345u
 #define MSR_FIXED_CTR_CTRL 0x38du
 #define MSR_GLOBAL_CTRL 0x38fu
 #define MSR_GLOBAL_OVF_CTRL 0x390u
@@ -55,8 +54,6 @@
 #define FIXED_ANY BIT(2)
 #define FIXED_INT BIT(3)
 #define FIXED_NIBBLE(n) (UINT64_C(0xf) << 4 * (n))
-
-#define PERF_CAPABILITY_METRICS BIT(15)
 
 #define RDPMC_FIXED(n) ((1u << 30) + (n))
 #define RDPMC_METRICS (1u << 29)

@@ -171,7 +171,7 @@ static uint64_t read_clock(clockid_t clock)
 	struct timespec now;
 
 	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+	return (uint64_t)now.tv_sec * SECOND_NS + now.tv_nsec;
 }
 
 uint64_t host_now_ns(void)

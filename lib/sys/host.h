@@ -39,6 +39,8 @@ int host_paranoid(void);
 bool host_nmi_watchdog(void);
 bool host_locked_down(void);
 
+#define SECOND_NS UINT64_C(1000000000)
+
 /* Monotonic time. Only the second goes on during a suspend. */
 uint64_t host_now_ns(void);
 uint64_t host_boot_time_ns(void);

@@ -14,7 +14,6 @@
 #include "sys/host.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
-#define SECOND_NS UINT64_C(1000000000)
 
 static sigset_t awaited, mask_at_start;
 

@@ -4,8 +4,6 @@
 
 #include "sys/host.h"
 
-#define SECOND_NS 1000000000
-
 static sigset_t interrupts;
 
 void interval_start(struct interval *interval, uint32_t period_ms, uint32_t count)

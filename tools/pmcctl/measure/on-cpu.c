@@ -54,11 +54,11 @@ static int run(struct meter *meter, const struct share *share, struct child *chi
 
 	if (r < 0)
 		return r;
-	if (real)
+	if (real) {
 		sibling_watch_start(&sibling, meter->cpu);
-	if (real)
 		neighbours_begin(&meter->neighbours, meter->cpu,
 				 counts_kernel_mode(&share->selection));
+	}
 	if (lease_mark(&meter->tenancy, error) < 0)
 		return -ESTALE;
 	before = meter->tenancy.lease;
