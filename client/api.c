@@ -34,13 +34,11 @@ int api_result(int result, const struct error *error)
 	return result;
 }
 
-int api_fail(int code, const char *message)
+int api_fail(enum pmc_cause cause, const char *message)
 {
 	struct error error;
 
-	error_format(&error, "%s", message);
-	api_result(code, &error);
-	return code;
+	return api_result(error_set(&error, cause, "%s", message), &error);
 }
 
 const char *pmc_error(void)
@@ -48,6 +46,23 @@ const char *pmc_error(void)
 	const struct error *kept = kept_error();
 
 	return kept ? kept->text : "no error is recorded";
+}
+
+enum pmc_cause pmc_error_cause(void)
+{
+	const struct error *kept = kept_error();
+
+	return kept ? kept->cause : PMC_CAUSE_UNKNOWN;
+}
+
+const char *pmc_cause_name(enum pmc_cause cause)
+{
+	return cause_row(cause)->name;
+}
+
+const char *pmc_cause_remedy(enum pmc_cause cause)
+{
+	return cause_row(cause)->remedy;
 }
 
 const char *pmc_version(void)
@@ -62,7 +77,7 @@ int api_copy_out(void *theirs, const void *ours, size_t our_size, size_t first_s
 	if (theirs)
 		memcpy(&size, theirs, sizeof(size));
 	if (!theirs || size < first_size || size > 4096)
-		return api_fail(-EINVAL,
+		return api_fail(PMC_CAUSE_BAD_ARGUMENT,
 				"a struct's size is wrong; set .size = sizeof before passing it");
 	memset(theirs, 0, size);
 	memcpy(theirs, ours, MIN(size, our_size));

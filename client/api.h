@@ -7,8 +7,8 @@
 /* Keeps @error for pmc_error() if @result is a failure. Returns @result. */
 int api_result(int result, const struct error *error);
 
-/* Fails with @code and this message. */
-int api_fail(int code, const char *message);
+/* Keeps this failure for pmc_error(). Returns the cause's negative errno. */
+int api_fail(enum pmc_cause cause, const char *message);
 
 /* The size that each struct had in the first release, which is the least that a caller passes. */
 #define FIRST_SIZE(type, last_member) \

@@ -83,10 +83,10 @@ int api_export_breakdown(const struct pmu_breakdown *breakdown, unsigned verdict
 	r = api_copy_out(out, &ours, sizeof(ours),
 			 FIRST_SIZE(struct pmc_breakdown, slot_counts.core_bound));
 	if (r == 0 && !breakdown->levels)
-		return api_fail(-ENODATA,
+		return api_fail(PMC_CAUSE_NO_BREAKDOWN,
 				"there is no breakdown: no region has counts, or the list has no "
 				"top-down item that this core can count; check both");
-	return r == 0 && problem ? api_fail(-ERANGE, problem) : r;
+	return r == 0 && problem ? api_fail(PMC_CAUSE_INVALID_BREAKDOWN, problem) : r;
 }
 
 int pmc_topdown(struct pmc_session *session, const struct pmc_region *region,

@@ -8,10 +8,6 @@
 
 #include "session.h"
 
-/* Weak, for a libc that does not register rseq. */
-extern const ptrdiff_t __rseq_offset __attribute__((weak, visibility("default")));
-extern const unsigned __rseq_size __attribute__((weak, visibility("default")));
-
 #define STRING(text) #text
 #define EXPANDED(macro) STRING(macro)
 
@@ -32,14 +28,6 @@ extern const unsigned __rseq_size __attribute__((weak, visibility("default")));
 #if defined(__x86_64__)
 
 #define LAST_PAGE_INDEX UINT32_MAX
-
-static inline void *thread_pointer(void)
-{
-	void *pointer;
-
-	__asm__("mov %%fs:0, %0" : "=r"(pointer));
-	return pointer;
-}
 
 static inline void counter_fence(void)
 {
@@ -72,7 +60,7 @@ static inline bool counter_read(perf_page *page, volatile struct rseq_area *rseq
 #elif defined(__aarch64__)
 
 #define LAST_PAGE_INDEX 33
-#define thread_pointer __builtin_thread_pointer
+
 
 static inline void counter_fence(void)
 {
@@ -113,7 +101,7 @@ static inline bool counter_read(perf_page *page, volatile struct rseq_area *rseq
 #elif defined(__riscv) && __riscv_xlen == 64
 
 #define LAST_PAGE_INDEX 32
-#define thread_pointer __builtin_thread_pointer
+
 
 static inline void counter_fence(void)
 {
@@ -155,17 +143,6 @@ static inline bool counter_read(perf_page *page, volatile struct rseq_area *rseq
 #error "libpmcclient supports x86-64, arm64 and riscv64"
 #endif
 /* clang-format on */
-
-/* The area that libc registered for this thread, or NULL. */
-static inline volatile struct rseq_area *rseq_of_thread(void)
-{
-	volatile struct rseq_area *area;
-
-	if (!&__rseq_size || __rseq_size == 0)
-		return NULL;
-	area = (struct rseq_area *)((char *)thread_pointer() + __rseq_offset);
-	return (int32_t)area->cpu_id < 0 ? NULL : area;
-}
 
 static inline uint64_t sign_extend(uint64_t raw, unsigned width)
 {

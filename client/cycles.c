@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "api.h"
+#include "count/routes.h"
 #include "counter.h"
-#include "routes.h"
 
 /* Good for as long as the page's lock keeps its value. It lives in a page that a fork wipes. */
 struct cache {
@@ -162,7 +162,7 @@ static __attribute__((noinline, cold)) int64_t cycles_slowly(void)
 	int64_t cycles, cached;
 
 	if (!state)
-		return api_fail(-ENOMEM, "out of memory; free some and retry");
+		return api_fail(PMC_CAUSE_NO_MEMORY, "out of memory; free some and retry");
 	if (!state->cache->opened)
 		open_session(state);
 	if (state->failure)
@@ -177,8 +177,9 @@ static __attribute__((noinline, cold)) int64_t cycles_slowly(void)
 	} else if (has_strayed(state)) {
 		state->cache->page = NULL;
 		state->cache->opened = false;
-		return api_fail(-EBUSY, "cycles went uncounted on a type of core that was out of "
-					"reach before; start the measurement again");
+		return api_fail(PMC_CAUSE_NOT_READY,
+				"cycles went uncounted on a type of core that was out of "
+				"reach before; start the measurement again");
 	}
 
 	/* Only read() tells whether the group of another type of core failed while it was there. */

@@ -1,25 +1,26 @@
-public_includes = include_directories('../include')
-client_includes = include_directories('.')
 threads_dep = dependency('threads')
 
 client_sources = files(
-  'api.c', 'breakdown.c', 'connection.c', 'cpu-load.c', 'cycles.c', 'groups.c', 'multiplex.c',
-  'pin.c', 'region.c', 'route-msr.c', 'route-perf.c', 'routes.c', 'session.c', 'tenancy.c',
-  'totals.c', 'verdict.c',
+  'api.c',
+  'breakdown.c',
+  'cycles.c',
+  'multiplex.c',
+  'pin.c',
+  'region.c',
+  'route-msr.c',
+  'route-perf.c',
+  'session.c',
+  'totals.c',
+  'verdict.c',
 )
 if is_x86
   client_sources += files('readers-x86.S')
 endif
 
-# The inside of the library, which pmcctl and the tests use too.
-client_lib = static_library('pmcd-client', client_sources,
-  include_directories: [public_includes, lib_includes],
-  override_options: ['b_lto=false'],
-  c_args: cc.get_supported_arguments('-fno-lto'),
-  pic: true,
-)
-client_dep = declare_dependency(link_with: client_lib, dependencies: [lib_dep, threads_dep],
-                                include_directories: [public_includes, client_includes])
+# pmcctl links this, to start faster, and sees it only through pmcclient.h.
+client_lib = static_library('pmcd-client', client_sources, include_directories: lib_includes,
+                            pic: true, kwargs: no_lto)
+client_dep = declare_dependency(link_with: client_lib, dependencies: [lib_dep, threads_dep])
 
 # Never unloaded: the kernel and other threads keep pointers into it.
 libpmcclient = shared_library('pmcclient',
@@ -48,7 +49,8 @@ libpmcclient_static_dep = declare_dependency(link_with: libpmcclient_static,
                                              dependencies: threads_dep)
 
 install_headers('../include/pmcclient.h', '../include/pmcclient.hpp')
-install_headers('../include/pmcclient/session.hpp', '../include/pmcclient/totals.hpp',
+install_headers('../include/pmcclient/causes.h', '../include/pmcclient/session.hpp',
+                '../include/pmcclient/totals.hpp',
                 subdir: 'pmcclient')
 
 import('pkgconfig').generate(

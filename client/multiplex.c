@@ -20,7 +20,7 @@ int multiplex_open_view(struct pmc_session *session, unsigned index,
 
 		if (pmu_item_is_topdown(&session->items[item]))
 			return error_set(
-				error, -EINVAL,
+				error, PMC_CAUSE_BAD_ARGUMENT,
 				"top-down cannot be multiplexed; give it a session of its own");
 		all->item_event[item] = PMU_ABSENT;
 		r = group_select(&one, source, type, &session->items[item], 1, error);

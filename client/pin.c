@@ -42,7 +42,7 @@ int session_pin(struct pmc_session *session, unsigned cpu, struct error *error)
 	pin->session = session;
 	r = affinity_get(0, &pin->before);
 	if (r < 0)
-		return error_set(error, -EACCES,
+		return error_set(error, PMC_CAUSE_SANDBOX,
 				 "cannot read this thread's affinity: %s; allow sched_getaffinity",
 				 strerror(-r));
 	r = cpu_move_to(cpu, error);

@@ -1,6 +1,5 @@
 /* What all readers share, and the public calls that are built on a region. */
 #include <string.h>
-#include <sys/resource.h>
 
 #include "api.h"
 #include "session.h"
@@ -103,14 +102,6 @@ unsigned end_on_wrong_thread(struct pmc_session *session, struct region *region)
 	return region_finish(session, region, PMC_SPOILED_THREAD);
 }
 
-uint32_t thread_switches(void)
-{
-	struct rusage usage = { 0 };
-
-	getrusage(RUSAGE_THREAD, &usage);
-	return usage.ru_nvcsw + usage.ru_nivcsw;
-}
-
 unsigned pmc_read(struct pmc_session *session, struct pmc_region *running)
 {
 	if (!session_is_ours(session))
@@ -138,8 +129,9 @@ int pmc_overhead(struct pmc_session *session, struct pmc_region *least)
 	if (!best.valid) {
 		char text[256];
 
-		error_format(&error, "no empty region was clean: %s; put that right and try again",
-			     pmc_verdict_text(verdict, text, sizeof(text)));
+		error_set(&error, PMC_CAUSE_NO_CLEAN_REGION,
+			  "no empty region was clean: %s; put that right and try again",
+			  pmc_verdict_text(verdict, text, sizeof(text)));
 		return api_result(-EAGAIN, &error);
 	}
 	((struct region *)&best)->mark = MARK_NONE;

@@ -225,7 +225,7 @@ static int verify(struct pmc_session *session, bool closing, struct error *error
 	session->msr.n_jumps = tenancy->lease.n_jumps;
 	if (tenancy->lease.n_jumps != n_jumps)
 		return error_set(
-			error, -ESTALE,
+			error, PMC_CAUSE_COUNTER_WRITTEN,
 			"another program wrote a counter of CPU %u; stop it, and measure again",
 			tenancy->cpu);
 	return 0;
@@ -285,12 +285,13 @@ static int start_rdpmc(struct pmc_session *session, struct error *error)
 	/* Only a perf event takes the ioctl, so from here on the switch page is the kernel's. */
 	if (ioctl(fd[WIRE_FD_SWITCH], PERF_EVENT_IOC_ENABLE, 0) < 0 ||
 	    ioctl(fd[WIRE_FD_TICKET], PERF_EVENT_IOC_DISABLE, 0) < 0)
-		return error_set(error, -ENODEV,
+		return error_set(error, PMC_CAUSE_BAD_REPLY,
 				 "pmcd sent descriptors that are not perf events; restart it");
 	ticket = session->msr.ticket = map_page(NULL, fd[WIRE_FD_TICKET]);
 	session->msr.switch_page = map_page((char *)session - 2 * X86_PAGE, fd[WIRE_FD_SWITCH]);
 	if (!ticket || !session->msr.switch_page)
-		return error_set(error, -EDQUOT, "cannot map a perf page: %m; raise `ulimit -l`");
+		return error_set(error, PMC_CAUSE_NO_LOCKED_MEMORY,
+				 "cannot map a perf page: %m; raise `ulimit -l`");
 	if (!ticket->cap_user_rdpmc)
 		return 0;
 
@@ -307,7 +308,8 @@ static int start_rdpmc(struct pmc_session *session, struct error *error)
 static int start_rdpmc(struct pmc_session *session, struct error *error)
 {
 	(void)session, (void)begin_without_rseq, (void)end_without_rseq;
-	return error_set(error, -ENODEV, "only x86 has the msr route; use perf or broker");
+	return error_set(error, PMC_CAUSE_WRONG_ROUTE,
+			 "only x86 has the msr route; use perf or broker");
 }
 #endif
 
@@ -366,7 +368,7 @@ int msr_route_open(struct pmc_session *session, const struct pmc_options *option
 	if (tenancy->fds.n == 0 || !is_status_page(tenancy->fds.fd[WIRE_FD_STATUS]) ||
 	    !(session->msr.status =
 		      map_page((char *)session - getpagesize(), tenancy->fds.fd[WIRE_FD_STATUS])))
-		return error_set(error, -ENODEV,
+		return error_set(error, PMC_CAUSE_BAD_REPLY,
 				 "pmcd sent no status page that can be mapped; restart it");
 	set_lanes(session);
 	session->msr.n_jumps = session->msr.n_jumps_at_open = tenancy->lease.n_jumps;
@@ -378,7 +380,7 @@ int msr_route_open(struct pmc_session *session, const struct pmc_options *option
 	wire_fds_close(&tenancy->fds);
 	if (r == 0 && session->flags & PMC_SESSION_SYSCALLS &&
 	    !read_others_turns(session, false, &turns))
-		return error_set(error, -ENODEV,
+		return error_set(error, PMC_CAUSE_NO_RDPMC,
 				 "without rdpmc or /proc/schedstat, other tasks' work would go "
 				 "unnoticed; use the perf or broker route");
 	return r;

@@ -354,8 +354,8 @@ static int open_view(struct pmc_session *session, unsigned index, const struct g
 	if (view->selection.formula.method == PMU_METHOD_KERNEL_METRICS)
 		session->flags |= PMC_SESSION_SYSCALLS;
 	if (perf_group_enable(&view->group) < 0)
-		return error_set(error, -ENODEV,
-				 "cannot enable the perf events: %m; see `pmcctl doctor`");
+		return error_set_as(error, -ENODEV, PMC_CAUSE_UNEXPECTED,
+				    "cannot enable the perf events: %m; see `pmcctl doctor`");
 	return 0;
 }
 
@@ -416,7 +416,8 @@ int perf_route_open(struct pmc_session *session, enum pmc_route route, bool mult
 	if (r < 0)
 		return r;
 	session->operations = &operations;
-	error_format(error, "no CPU that this thread may use has a PMU driver; move it to another");
+	error_set(error, PMC_CAUSE_NO_PMU,
+		  "no CPU that this thread may use has a PMU driver; move it to another");
 	for (unsigned i = 0; i < n_views(session); i++) {
 		const struct core_type *type = &session->perf.types.type[i];
 		struct error reason;
@@ -430,9 +431,9 @@ int perf_route_open(struct pmc_session *session, enum pmc_route route, bool mult
 		}
 		release_view(&session->views[i], false);
 		if (!core_type_may_fail(type, session->items, session->n_items, r))
-			return error_set(error, r, "%s", reason.text);
+			return error_pass(error, r, &reason);
 		if (type->in_affinity)
-			excused = error_set(error, r, "%s", reason.text);
+			excused = error_pass(error, r, &reason);
 	}
 	if (usable < 0)
 		return excused;

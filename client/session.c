@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "api.h"
+#include "base/text.h"
+#include "count/routes.h"
 #include "counter.h"
-#include "pmu/text.h"
-#include "routes.h"
 
 #define KNOWN_FLAGS (PMC_OPEN_CPU | PMC_OPEN_KERNEL | PMC_OPEN_MULTIPLEX | PMC_OPEN_KEEP_AFFINITY)
 
@@ -219,7 +219,7 @@ int session_open(struct pmc_session **out, const char *events, const struct pmc_
 	int r;
 
 	if (!session)
-		return error_set(error, -ENOMEM,
+		return error_set(error, PMC_CAUSE_NO_MEMORY,
 				 "cannot map a session's memory: %m; check the limits");
 	r = start(session, events, options, error);
 	if (r < 0)
@@ -233,25 +233,26 @@ static int copy_options(struct pmc_options *ours, const struct pmc_options *thei
 			struct error *error)
 {
 	if (theirs->size < FIRST_SIZE(struct pmc_options, timeout_ms) || theirs->size > 4096)
-		return error_set(error, -EINVAL,
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 				 "the options' size is wrong; set .size = sizeof options");
 	for (size_t i = sizeof(*ours); i < theirs->size; i++)
 		if (((const char *)theirs)[i])
-			return error_set(error, -EINVAL,
+			return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 					 "an option is newer than this libpmcclient; upgrade it");
 	memcpy(ours, theirs, MIN(theirs->size, sizeof(*ours)));
 
 	if (ours->flags & ~KNOWN_FLAGS || ours->route > PMC_ROUTE_BROKER ||
 	    ours->scope > PMC_SCOPE_THREAD)
 		return error_set(
-			error, -EINVAL,
+			error, PMC_CAUSE_BAD_ARGUMENT,
 			"the options have an unknown flag, route or scope; see pmcclient.h");
 	if (!(ours->flags & PMC_OPEN_CPU) && (ours->cpu || ours->flags & PMC_OPEN_KEEP_AFFINITY))
 		return error_set(
-			error, -EINVAL,
+			error, PMC_CAUSE_BAD_ARGUMENT,
 			"options.cpu means nothing by itself; add PMC_OPEN_CPU to the flags");
 	if (ours->cpu >= MAX_CPUS)
-		return error_set(error, -ENXIO, "CPU %u does not exist; see `lscpu`", ours->cpu);
+		return error_set(error, PMC_CAUSE_NO_SUCH_CPU, "CPU %u does not exist; see `lscpu`",
+				 ours->cpu);
 	return 0;
 }
 
@@ -264,7 +265,7 @@ int pmc_open(struct pmc_session **out, const char *events, const struct pmc_opti
 
 	if (!out || !events)
 		return api_fail(
-			-EINVAL,
+			PMC_CAUSE_BAD_ARGUMENT,
 			"pmc_open() was given NULL; pass a session pointer and an event list");
 	r = options ? copy_options(&ours, options, &error) : 0;
 	wish.route = ours.route;
@@ -280,7 +281,7 @@ int session_check_owner(const struct pmc_session *session, struct error *error)
 {
 	if (session_is_ours(session))
 		return 0;
-	return error_set(error, -EPERM,
+	return error_set(error, PMC_CAUSE_WRONG_THREAD,
 			 "the session belongs to another thread or process; open one here");
 }
 
@@ -330,7 +331,7 @@ int pmc_describe_event(const struct pmc_session *session, unsigned item,
 	int event;
 
 	if (item >= session->n_items)
-		return api_fail(-EINVAL,
+		return api_fail(PMC_CAUSE_BAD_ARGUMENT,
 				"the session has no such item; count from 0 to n_events - 1");
 	event = selection->item_event[item];
 	ours.name = session->items[item].text;

@@ -7,11 +7,12 @@
  */
 #pragma once
 
-#include "cpu-load.h"
-#include "groups.h"
+#include "count/cpu-load.h"
+#include "count/groups.h"
+#include "count/tenancy.h"
 #include "layout.h"
 #include "pmcclient.h"
-#include "tenancy.h"
+#include "sys/rseq.h"
 
 #define MAX_HELPERS 12
 #define MAX_LANES (MAX_HELPERS + PMC_MAX_EVENTS)
@@ -40,11 +41,6 @@ typedef unsigned end_reader(struct pmc_session *session, struct region *region);
 struct reader {
 	begin_reader *begin;
 	end_reader *end;
-};
-
-struct rseq_area {
-	uint32_t cpu_id_start, cpu_id;
-	uint64_t critical_section;
 };
 
 /* All that a region touches. */
@@ -188,9 +184,6 @@ bool perf_follow_thread(struct pmc_session *session, struct region *region);
 
 /* Puts pinned groups that lost the counters back on them. Regions that are open become spoiled. */
 void perf_revive(struct pmc_session *session);
-
-/* The calling thread's context switches, by a system call. */
-uint32_t thread_switches(void);
 
 /* Where a finished region's slots went. Returns false if it has no breakdown. */
 bool region_breakdown(struct pmc_session *session, const struct region *region,

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "api.h"
-#include "pmu/text.h"
+#include "base/text.h"
 #include "session.h"
 
 #define N_CAUSES 32
@@ -25,7 +25,7 @@ int pmc_totals_new(struct pmc_totals **out)
 	struct pmc_totals *totals = calloc(1, sizeof(*totals));
 
 	if (!totals)
-		return api_fail(-ENOMEM, "out of memory; free some and retry");
+		return api_fail(PMC_CAUSE_NO_MEMORY, "out of memory; free some and retry");
 	*out = totals;
 	return 0;
 }
@@ -47,7 +47,7 @@ static int adopt_names(struct pmc_totals *totals, const char *names, size_t stri
 	}
 	if (totals->n_events && !same)
 		return api_fail(
-			-EINVAL,
+			PMC_CAUSE_BAD_ARGUMENT,
 			"the totals are for another event list; keep separate totals for each");
 	totals->n_events = n;
 	return 0;
@@ -94,7 +94,7 @@ int pmc_totals_merge(struct pmc_totals *into, const struct pmc_totals *from)
 	int r;
 
 	if (into == from)
-		return api_fail(-EINVAL,
+		return api_fail(PMC_CAUSE_BAD_ARGUMENT,
 				"totals cannot be merged into themselves; merge into another");
 	if (from->n_events == 0)
 		return 0;
@@ -134,7 +134,7 @@ int pmc_totals_event(const struct pmc_totals *totals, unsigned item, struct pmc_
 
 	if (item >= totals->n_events)
 		return api_fail(
-			-EINVAL,
+			PMC_CAUSE_BAD_ARGUMENT,
 			"the totals have no such item; add a region first, and count from 0");
 	event = &totals->events[item];
 	ours = (struct pmc_event_total){
@@ -241,6 +241,7 @@ int pmc_totals_print(const struct pmc_totals *totals, const char *title, FILE *s
 	if (totals->breakdown.levels)
 		print_breakdown(&totals->breakdown, stream);
 	if (fflush(stream) != 0 || ferror(stream))
-		return api_fail(-EIO, "the report could not be written; check the stream");
+		return api_fail(PMC_CAUSE_OUTPUT,
+				"the report could not be written; check the stream");
 	return 0;
 }

@@ -1,6 +1,6 @@
 /* Verdicts in words. */
+#include "base/text.h"
 #include "pmcclient.h"
-#include "pmu/text.h"
 
 /* By bit. */
 static const struct {

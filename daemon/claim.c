@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 
 #define FIXED_RINGS (FIXED_OS | FIXED_USR)
 #define SLOTS_AND_METRICS (BIT(COUNTER_SLOTS) | BIT(COUNTER_METRICS))
@@ -13,8 +13,9 @@ static int explain_failure(const struct claim *claim, const char *action, int co
 {
 	if (machine_check_online(claim->cpu, error) < 0)
 		return -ENXIO;
-	return error_set(error, -EIO, "pmcd cannot %s for CPU %u: %s; see `pmcctl doctor`", action,
-			 claim->cpu, strerror(-code));
+	return error_set(error, PMC_CAUSE_UNEXPECTED,
+			 "pmcd cannot %s for CPU %u: %s; see `pmcctl doctor`", action, claim->cpu,
+			 strerror(-code));
 }
 
 static int apply(const struct claim *claim, uint32_t msr, uint64_t mask, uint64_t value)
@@ -83,12 +84,12 @@ static int check_free(const struct claim *claim, bool excuse_watchdog, uint64_t 
 	FOR_EACH_BIT(counter, foreign)
 		text_append(names, sizeof(names), "%s%s", names[0] ? ", " : "",
 			    pmu_counter_name(counter, name));
-	return error_set(error, -EBUSY,
-			 "CPU %u is busy: %s is counting on %s; stop it, or choose another CPU",
-			 claim->cpu,
-			 foreign & usage.by_perf ? "perf or another user of perf events"
-						 : "an MSR tool such as LIKWID or PCM",
-			 names);
+	return error_set(
+		error, foreign & usage.by_perf ? PMC_CAUSE_COUNTERS_BUSY : PMC_CAUSE_MSR_TOOL,
+		"CPU %u is busy: %s is counting on %s; stop it, or choose another CPU", claim->cpu,
+		foreign & usage.by_perf ? "perf or another user of perf events"
+					: "an MSR tool such as LIKWID or PCM",
+		names);
 }
 
 static bool watchdog_runs(const struct claim *claim)
@@ -110,7 +111,7 @@ int claim_check(struct claim *claim, bool may_pause_watchdog, struct error *erro
 	if (r < 0)
 		return explain_failure(claim, "read the watchdog's settings", r, error);
 	if (watchdog_runs(claim) && !may_pause_watchdog)
-		return error_set(error, -EACCES,
+		return error_set(error, PMC_CAUSE_POLICY,
 				 "the NMI watchdog has a counter of CPU %u, and pmcd.conf forbids "
 				 "pausing it; use the broker route, or have root take the CPU out "
 				 "of kernel.watchdog_cpumask",
@@ -145,7 +146,7 @@ static int keep_to_known_counters(struct claim *claim, struct error *error)
 		unsigned last = plan->n_counters - 1;
 
 		if (last < plan->n_requested || last == plan->guard)
-			return error_set(error, -ENOSPC,
+			return error_set(error, PMC_CAUSE_TOO_MANY_EVENTS,
 					 "this kernel does not know CPU %u's counter %s, "
 					 "and would stop it; upgrade the kernel, or drop events",
 					 claim->cpu,
@@ -230,7 +231,7 @@ int claim_program(struct claim *claim, struct error *error)
 
 	r = claim_verify(claim);
 	if (r == -ESTALE)
-		return error_set(error, -ENODEV,
+		return error_set(error, PMC_CAUSE_DEAD_COUNTERS,
 				 "CPU %u's registers do not keep what pmcd writes: "
 				 "a hypervisor or another tool is in the way; "
 				 "use the broker route",

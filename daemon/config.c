@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 #include "sys/files.h"
 
 #define HOUR 3600
@@ -133,9 +133,9 @@ struct parser {
 };
 
 /* Evaluates to 0, which is how inih is told of a failure. */
-#define reject(parser, format, ...)                                                      \
-	(error_format((parser)->error, "%s:%u: " format, (parser)->name, (parser)->line, \
-		      ##__VA_ARGS__),                                                    \
+#define reject(parser, format, ...)                                                       \
+	(error_set((parser)->error, PMC_CAUSE_BAD_FILE, "%s:%u: " format, (parser)->name, \
+		   (parser)->line, ##__VA_ARGS__),                                        \
 	 (parser)->failed_line = (parser)->line, 0)
 
 /*
@@ -210,12 +210,12 @@ int config_parse(struct config *out, const char *name, const char *text, size_t 
 	int bad_line;
 
 	if (strlen(text) != size)
-		return error_set(error, -EINVAL, "%s:1: this is UTF-16 or binary; save it as UTF-8",
-				 name);
+		return error_set(error, PMC_CAUSE_BAD_FILE,
+				 "%s:1: this is UTF-16 or binary; save it as UTF-8", name);
 	config_set_defaults(&parser.config);
 	bad_line = ini_parse_stream(next_line, &parser, set_key, &parser);
 	if (bad_line && (unsigned)bad_line != parser.failed_line)
-		return error_set(error, -EINVAL,
+		return error_set(error, PMC_CAUSE_BAD_FILE,
 				 "%s:%d: expected 'key = value'; fix the line, or start it with #",
 				 name, bad_line);
 	if (parser.failed_line)

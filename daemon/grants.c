@@ -3,7 +3,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 #include "policy.h"
 #include "requests.h"
 #include "sys/files.h"
@@ -26,7 +26,7 @@ static int admit(struct exchange *exchange, uint32_t route, struct machine_cpu *
 		r = policy_check_events(client->config, &client->peer, &hardware->core,
 					request->events, request->n_events, &exchange->error);
 	if (r == 0 && route == ROUTE_MSR && hardware->core.style == PMU_STYLE_KERNEL)
-		return error_set(&exchange->error, -ENODEV,
+		return error_set(&exchange->error, PMC_CAUSE_WRONG_ROUTE,
 				 "only x86 has the msr route; use perf or broker");
 	return r;
 }
@@ -122,11 +122,11 @@ static int explain_busy(struct exchange *exchange, const struct lease *lease)
 	else if (!lease->standing)
 		snprintf(until, sizeof(until), " (pid %d)", lease->holder.pid);
 	if (lease->holder.uid != exchange->client->peer.uid)
-		return error_set(&exchange->error, -EBUSY,
+		return error_set(&exchange->error, PMC_CAUSE_LEASED,
 				 "CPU %u is busy: uid %u holds its lease%s; "
 				 "choose another CPU, or wait for it",
 				 cpu, lease->holder.uid, until);
-	return error_set(&exchange->error, -EBUSY,
+	return error_set(&exchange->error, PMC_CAUSE_LEASED,
 			 "CPU %u is busy: you hold its lease%s%s; "
 			 "choose another CPU, or run `pmcctl release --cpu %u`",
 			 cpu, until,
@@ -253,7 +253,7 @@ int handle_ticket(struct exchange *exchange)
 
 	if (r == 0 && (!lease || lease->holder.uid != client->peer.uid))
 		return error_set(
-			&exchange->error, -EACCES,
+			&exchange->error, PMC_CAUSE_NOT_HOLDER,
 			"rdpmc is for the holder of CPU %u's lease; take it with `pmcctl program`",
 			exchange->request->cpu);
 	if (r == 0)

@@ -71,14 +71,14 @@ void lease_discardp(struct lease **lease)
 static int check_limits(const struct lease_order *order, struct error *error)
 {
 	if (order->user->n_leases >= order->config->max_leases_per_user)
-		return error_set(error, -EDQUOT,
+		return error_set(error, PMC_CAUSE_USER_LIMIT,
 				 "uid %u holds %u lease%s, its limit; "
 				 "release one, or have root raise max_leases_per_user",
 				 order->peer->uid, order->user->n_leases,
 				 order->user->n_leases == 1 ? "" : "s");
 	if (cpus_count(&leased) >= MAX_LEASES)
-		return error_set(error, -EDQUOT, "%d CPUs are leased, pmcd's limit; release one",
-				 MAX_LEASES);
+		return error_set(error, PMC_CAUSE_USER_LIMIT,
+				 "%d CPUs are leased, pmcd's limit; release one", MAX_LEASES);
 	return 0;
 }
 
@@ -180,8 +180,8 @@ static void end_with(struct lease *lease, enum wire_end reason, int result,
 
 static int end_and_explain(struct lease *lease, enum wire_end reason, struct error *error)
 {
-	error_format(error, "the lease of CPU %u has ended: %s", lease->claim.cpu,
-		     wire_end_text(reason));
+	error_set(error, PMC_CAUSE_LEASE_ENDED, "the lease of CPU %u has ended: %s",
+		  lease->claim.cpu, wire_end_text(reason));
 	end_with(lease, reason, -ESTALE, error);
 	return -ESTALE;
 }
@@ -209,7 +209,7 @@ static int start_counting(struct lease *lease, struct error *error)
 	int r = claim_program(&lease->claim, error);
 
 	if (r == 0 && (r = tally_start(&lease->tally, &lease->claim)) < 0)
-		r = error_set(error, -EIO,
+		r = error_set(error, PMC_CAUSE_UNEXPECTED,
 			      "pmcd cannot read CPU %u's counters: %s; see `pmcctl doctor`",
 			      lease->claim.cpu, strerror(-r));
 	if (r < 0) {
@@ -232,10 +232,9 @@ static int on_scrubbed(sd_event_source *source, int fd, uint32_t events, void *c
 	if (r == -EACCES) {
 		lease->state = LEASE_UNSETTLED;
 	} else if (r < 0) {
-		error_format(&error,
-			     "pmcd's helper on CPU %u failed: %s; see `journalctl -u " PMCD_UNIT
-			     "`",
-			     lease->claim.cpu, strerror(-r));
+		error_set(&error, PMC_CAUSE_UNEXPECTED,
+			  "pmcd's helper on CPU %u failed: %s; see `journalctl -u " PMCD_UNIT "`",
+			  lease->claim.cpu, strerror(-r));
 		end_with(lease, WIRE_END_FAILED, -EIO, &error);
 		return 0;
 	} else if (start_counting(lease, &error) < 0) {
@@ -255,10 +254,10 @@ static int on_timer(sd_event_source *source, uint64_t now, void *context)
 		lease_end(lease, WIRE_END_EXPIRED);
 		return 0;
 	}
-	error_format(&error,
-		     "CPU %u is busy: a real-time task kept pmcd off it for %d s; "
-		     "take the lease before starting that task",
-		     lease->claim.cpu, SCRUB_SECONDS);
+	error_set(&error, PMC_CAUSE_CPU_HOGGED,
+		  "CPU %u is busy: a real-time task kept pmcd off it for %d s; "
+		  "take the lease before starting that task",
+		  lease->claim.cpu, SCRUB_SECONDS);
 	end_with(lease, WIRE_END_FAILED, -EBUSY, &error);
 	return 0;
 }
@@ -276,7 +275,7 @@ static int start_scrub(struct lease *lease, struct error *error)
 		r = sd_event_add_time(loop, &lease->timer, CLOCK_BOOTTIME, UINT64_MAX, 1000,
 				      on_timer, lease);
 	if (r < 0)
-		return error_set(error, -EIO,
+		return error_set(error, PMC_CAUSE_UNEXPECTED,
 				 "pmcd cannot start its helper on CPU %u: %s; check its limits",
 				 lease->claim.cpu, strerror(-r));
 	set_timer(lease, SCRUB_SECONDS);
@@ -300,7 +299,7 @@ int lease_start(struct lease *lease, const struct config *config, struct error *
 	if (lease->claim.msr < 0)
 		r = claim_check(&lease->claim, config->pause_watchdog, error);
 	if (r == 0 && (r = patrol_adjust(loop)) < 0)
-		r = error_set(error, -EIO,
+		r = error_set(error, PMC_CAUSE_UNEXPECTED,
 			      "pmcd cannot watch for CPU hotplug: %s; check its unit and limits",
 			      strerror(-r));
 	if (r == 0)

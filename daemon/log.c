@@ -7,8 +7,8 @@
 #define SD_JOURNAL_SUPPRESS_LOCATION
 #include <systemd/sd-journal.h>
 
+#include "base/text.h"
 #include "machine.h"
-#include "pmu/text.h"
 
 #define LINE_SIZE 2048
 

@@ -4,7 +4,7 @@
 #include <sys/types.h>
 #include <syslog.h>
 
-#include "pmu/base.h"
+#include "base/base.h"
 
 void log_message(int priority, const char *format, ...) PRINTF_LIKE(2);
 

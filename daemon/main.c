@@ -42,7 +42,7 @@ static int reject_option(int found, const char *last_word, struct error *error)
 	const char letter[] = { '-', (char)optopt, '\0' };
 	bool is_short = found == '?' && optopt && strncmp(last_word, "--", 2) != 0;
 
-	return error_set(error, -EINVAL, "option '%s' %s; see `pmcd --help`",
+	return error_set(error, PMC_CAUSE_BAD_ARGUMENT, "option '%s' %s; see `pmcd --help`",
 			 is_short ? letter : last_word,
 			 found == ':' ? "needs a value" : "is unknown");
 }
@@ -86,8 +86,8 @@ static int parse_options(struct options *options, int argc, char **argv, struct 
 	if (options->action == CHECK_CONFIG && optind == argc - 1)
 		options->config_path = argv[optind++];
 	if (optind < argc)
-		return error_set(error, -EINVAL, "'%s' is not expected; see `pmcd --help`",
-				 argv[optind]);
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "'%s' is not expected; see `pmcd --help`", argv[optind]);
 	return 0;
 }
 
@@ -109,7 +109,7 @@ static int take_over(const struct options *options, struct error *error)
 	int r;
 
 	if (!socket)
-		return error_set(error, -EINVAL,
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 				 "the simulator needs a socket of its own; give --socket PATH");
 	path = strdup(socket);
 	r = path ? machine_start(error) : error_no_memory(error);
@@ -153,8 +153,8 @@ static int make_loop(sd_event **loop, struct options *options, struct error *err
 	if (r >= 0)
 		r = sd_event_set_watchdog(*loop, true);
 	if (r < 0)
-		return error_set(error, -EIO, "cannot start the event loop: %s; check the limits",
-				 strerror(-r));
+		return error_set(error, PMC_CAUSE_UNEXPECTED,
+				 "cannot start the event loop: %s; check the limits", strerror(-r));
 	return 0;
 }
 
@@ -197,8 +197,8 @@ static int serve(struct options *options, struct error *error)
 		sd_notify(false, "READY=1");
 		r = sd_event_loop(loop);
 		if (r < 0)
-			error_format(error, "the event loop failed: %s; restart pmcd",
-				     strerror(-r));
+			error_set(error, PMC_CAUSE_UNEXPECTED,
+				  "the event loop failed: %s; restart pmcd", strerror(-r));
 		sd_notify(false, "STOPPING=1");
 		leases_stop();
 	}

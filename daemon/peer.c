@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 #include "sys/files.h"
 
 #define STATUS_SIZE 32768
@@ -56,7 +56,7 @@ int peer_thread_find(struct peer_thread *out, const struct peer *peer, pid_t cla
 	snprintf(name, sizeof(name), "/proc/%d/task", peer->pid);
 	tasks = opendir(name);
 	if (!tasks)
-		return error_set(error, -EACCES,
+		return error_set(error, PMC_CAUSE_PROTECTED_PROCESS,
 				 "pmcd cannot see the process that connected: %m; "
 				 "connect from the process that counts");
 	snprintf(name, sizeof(name), "%d", claimed);
@@ -66,7 +66,7 @@ int peer_thread_find(struct peer_thread *out, const struct peer *peer, pid_t cla
 	closedir(tasks);
 	if (!found)
 		return error_set(
-			error, -EACCES,
+			error, PMC_CAUSE_PROTECTED_PROCESS,
 			"thread %d is not part of the process that connected; name one of its own",
 			claimed);
 	return 0;
@@ -119,19 +119,19 @@ int peer_thread_check(const struct peer_thread *thread, const struct peer *peer,
 
 	if (file_read_at(thread->directory, "status", status, sizeof(status)) < 0 ||
 	    fstatat(thread->directory, "status", &file, 0) < 0)
-		return error_set(error, -EACCES,
+		return error_set(error, PMC_CAUSE_PROTECTED_PROCESS,
 				 "the thread has exited; open a session from a live one");
 	if (peer->uid == 0)
 		return 0;
 	if (!all_four_are(status_field(status, "\nUid:"), peer->uid) ||
 	    !all_four_are(status_field(status, "\nGid:"), peer->gid) ||
 	    gained_capabilities(thread->directory, status))
-		return error_set(error, -EACCES,
+		return error_set(error, PMC_CAUSE_PROTECTED_PROCESS,
 				 "the process is setuid or setgid, or has file capabilities; "
 				 "count from an ordinary one");
 	/* The kernel gives the file to root while the user may not trace the process. */
 	if (file.st_uid != peer->uid)
-		return error_set(error, -EACCES,
+		return error_set(error, PMC_CAUSE_PROTECTED_PROCESS,
 				 "the process is not dumpable, "
 				 "as after a setuid program or a change of user; "
 				 "exec an ordinary program, or call prctl(PR_SET_DUMPABLE, 1)");

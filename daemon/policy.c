@@ -13,7 +13,7 @@ int policy_check_route(const struct config *config, uint32_t route, struct error
 {
 	if (config->routes & route)
 		return 0;
-	return error_set(error, -ENODEV,
+	return error_set(error, PMC_CAUSE_ROUTE_NOT_OFFERED,
 			 "pmcd.conf does not offer the %s route; "
 			 "use another, or have root add it to 'routes' and restart pmcd",
 			 route == ROUTE_MSR ? "msr" : "broker");
@@ -31,13 +31,13 @@ int policy_check_cpu(const struct config *config, const struct peer *peer, unsig
 		return 0;
 	r = listed ? 0 : machine_cpuset_of(peer->pid, &offered);
 	if (r < 0)
-		return error_set(error, -EACCES,
-				 "pmcd cannot read the caller's cpuset: %s; "
-				 "have root set 'cpus' in pmcd.conf",
-				 strerror(-r));
+		return error_set_as(error, -EACCES, PMC_CAUSE_UNEXPECTED,
+				    "pmcd cannot read the caller's cpuset: %s; "
+				    "have root set 'cpus' in pmcd.conf",
+				    strerror(-r));
 	if (cpus_has(&offered, cpu))
 		return 0;
-	return error_set(error, -EACCES,
+	return error_set(error, listed ? PMC_CAUSE_POLICY : PMC_CAUSE_CPUSET,
 			 "CPU %u is not permitted: it is outside %s; choose one of %s", cpu,
 			 listed ? "'cpus' in pmcd.conf" : "the caller's cpuset",
 			 cpus_format(&offered, list, sizeof(list)));
@@ -56,7 +56,7 @@ int policy_check_thread_cpus(const struct config *config, pid_t thread, struct e
 			return 0;
 	}
 	return error_set(
-		error, -EACCES,
+		error, PMC_CAUSE_POLICY,
 		"the thread may run outside 'cpus' in pmcd.conf; confine it with `taskset -c %s`",
 		cpus_format(&config->cpus, list, sizeof(list)));
 }
@@ -76,12 +76,12 @@ int policy_check_events(const struct config *config, const struct peer *peer,
 		if (r < 0)
 			return r;
 		if (events[i].flags & PMU_EVENT_KERNEL && !policy_allows_kernel_mode(config, peer))
-			return error_set(error, -EACCES,
+			return error_set(error, PMC_CAUSE_POLICY,
 					 "counting kernel mode is not permitted; count user mode "
 					 "only, or have root set kernel_mode = all in pmcd.conf");
 		if (core->style == PMU_STYLE_INTEL && events[i].config & EVTSEL_ANY &&
 		    !includes(config->sibling_thread, peer))
-			return error_set(error, -EACCES,
+			return error_set(error, PMC_CAUSE_POLICY,
 					 "counting the sibling thread is not permitted; "
 					 "drop 'any', or have root set sibling_thread = all in "
 					 "pmcd.conf");
@@ -96,7 +96,7 @@ int policy_check_lease_time(const struct config *config, const struct peer *peer
 		*seconds = MIN(config->lease_time, config->max_lease_time);
 	if (*seconds <= config->max_lease_time || peer->uid == 0)
 		return 0;
-	return error_set(error, -EACCES,
+	return error_set(error, PMC_CAUSE_POLICY,
 			 "a lease may last at most %u s; "
 			 "ask for less, or have root raise max_lease_time in pmcd.conf",
 			 config->max_lease_time);

@@ -33,14 +33,16 @@ int explain_no_lease(struct exchange *exchange)
 	bool asked_for = end == WIRE_END_CLOSED || end == WIRE_END_RELEASED;
 
 	if (request->lease)
-		return error_set(&exchange->error, -ESTALE, "the lease of CPU %u has ended: %s",
-				 request->cpu, wire_end_text(end));
+		return error_set(&exchange->error, PMC_CAUSE_LEASE_ENDED,
+				 "the lease of CPU %u has ended: %s", request->cpu,
+				 wire_end_text(end));
 	if (machine_check_online(request->cpu, &exchange->error) < 0)
 		return -ENXIO;
 	if (end && !asked_for)
-		return error_set(&exchange->error, -ESRCH, "CPU %u has no lease any more: %s",
-				 request->cpu, wire_end_text(end));
-	return error_set(&exchange->error, -ESRCH,
+		return error_set(&exchange->error, PMC_CAUSE_NO_LEASE,
+				 "CPU %u has no lease any more: %s", request->cpu,
+				 wire_end_text(end));
+	return error_set(&exchange->error, PMC_CAUSE_NO_LEASE,
 			 "CPU %u has no lease; take one with `pmcctl program --cpu %u EVENT...`",
 			 request->cpu, request->cpu);
 }
@@ -57,7 +59,7 @@ static int find_lease(struct exchange *exchange, struct lease **out)
 	}
 	if (!may_see(&exchange->client->peer, lease))
 		return error_set(
-			&exchange->error, -EACCES,
+			&exchange->error, PMC_CAUSE_NOT_HOLDER,
 			"CPU %u is leased by uid %u; only that user or root may read or release it",
 			request->cpu, lease->holder.uid);
 	*out = lease;
@@ -69,7 +71,7 @@ static int find_counting_lease(struct exchange *exchange, struct lease **out)
 	int r = find_lease(exchange, out);
 
 	if (r == 0 && (*out)->state != LEASE_COUNTING)
-		return error_set(&exchange->error, -EBUSY,
+		return error_set(&exchange->error, PMC_CAUSE_NOT_READY,
 				 "CPU %u's lease is still being set up; try again",
 				 exchange->request->cpu);
 	return r;
@@ -121,7 +123,7 @@ static int handle_commit(struct exchange *exchange)
 	LIST_FOREACH(hold, &client->holds, of_client)
 		n_ready += hold->created && hold->lease->state == LEASE_COUNTING;
 	if (n_ready != exchange->request->cpu)
-		return error_set(&exchange->error, -ESTALE,
+		return error_set(&exchange->error, PMC_CAUSE_LEASE_ENDED,
 				 "a lease ended before all were taken; try again");
 	LIST_FOREACH(hold, &client->holds, of_client)
 		if (hold->created && hold->lease->state == LEASE_COUNTING)
@@ -199,7 +201,7 @@ static int handle_next_lease(struct exchange *exchange)
 	const struct lease *lease = lease_on(cpus_next(leased_cpus(), exchange->request->cpu));
 
 	if (!lease)
-		return error_set(&exchange->error, -ESRCH, "there are no more leases");
+		return error_set(&exchange->error, PMC_CAUSE_NO_LEASE, "there are no more leases");
 	reply_with_lease(&exchange->reply, lease, &exchange->client->peer);
 	return 0;
 }

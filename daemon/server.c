@@ -46,8 +46,7 @@ static int send_refusal(int socket, enum wire_type type, int code, const struct 
 	struct wire_reply reply = { .header = wire_header(
 					    type, machine_is_simulated() ? WIRE_SIMULATED : 0) };
 
-	reply.header.status = code;
-	snprintf(reply.error, sizeof(reply.error), "%s", error->text);
+	wire_refusal_write(&reply, code, error);
 	return wire_send(socket, &reply, wire_reply_size(&reply.header), NULL);
 }
 
@@ -86,7 +85,8 @@ static bool serve(struct client *client)
 	if (size <= 0)
 		return size == -EAGAIN || size == -EINTR;
 	if (socket_has_unread_reply(client->socket)) {
-		error_format(&error, "it sent a request before reading the last reply");
+		error_set(&error, PMC_CAUSE_BAD_REQUEST,
+			  "it sent a request before reading the last reply");
 		log_refusal(&client->peer, &error);
 		return false;
 	}
@@ -176,7 +176,7 @@ static int make_socket(const char *path, struct error *error)
 	int r;
 
 	if (strlen(path) >= sizeof(address.sun_path))
-		return error_set(error, -EINVAL,
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 				 "the socket's path is longer than %zu bytes; shorten it",
 				 sizeof(address.sun_path) - 1);
 	memcpy(address.sun_path, path, strlen(path));
@@ -184,7 +184,7 @@ static int make_socket(const char *path, struct error *error)
 		if (connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0 ||
 		    errno == EAGAIN)
 			return error_set(
-				error, -EBUSY,
+				error, PMC_CAUSE_ALREADY_RUNNING,
 				"something already listens on %s; run `systemctl stop " PMCD_UNIT
 				".socket`",
 				path);
@@ -195,8 +195,8 @@ static int make_socket(const char *path, struct error *error)
 	r = fd < 0 ? -1 : bind(fd, (struct sockaddr *)&address, sizeof(address));
 	umask(mask);
 	if (r < 0 || (group && chown(path, -1, group->gr_gid) < 0) || listen(fd, SOMAXCONN) < 0)
-		return error_set(error, -EIO, "cannot listen on %s: %m; choose another --socket",
-				 path);
+		return error_set(error, PMC_CAUSE_UNEXPECTED,
+				 "cannot listen on %s: %m; choose another --socket", path);
 	if (!group && !machine_is_simulated())
 		log_message(LOG_WARNING, "there is no group '" GROUP_NAME
 					 "', so only root can connect; run `systemd-sysusers`");
@@ -210,7 +210,7 @@ static int adopt_socket(int n_passed, struct error *error)
 
 	if (n_passed != 1 || sd_is_socket(fd, AF_UNIX, SOCK_SEQPACKET, 1) <= 0 ||
 	    fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
-		return error_set(error, -EINVAL,
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 				 "systemd must pass exactly one socket; "
 				 "use ListenSequentialPacket= in the unit");
 	return fd;
@@ -230,8 +230,8 @@ int server_start(sd_event *loop, const char *path, const struct config *config, 
 		r = sd_event_add_time(loop, &server.pause, CLOCK_MONOTONIC, UINT64_MAX, 0,
 				      on_pause_over, NULL);
 	if (r < 0)
-		return error_set(error, -EIO, "cannot watch the socket: %s; check the limits",
-				 strerror(-r));
+		return error_set(error, PMC_CAUSE_UNEXPECTED,
+				 "cannot watch the socket: %s; check the limits", strerror(-r));
 	return 0;
 }
 

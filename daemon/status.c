@@ -55,9 +55,8 @@ int status_page_open(struct status_page *page, struct error *error)
 	if (pair == MAP_FAILED ||
 	    mmap(pair + size, size, access, MAP_SHARED | MAP_FIXED, fd, 0) == MAP_FAILED ||
 	    fcntl(fd, F_ADD_SEALS, SEALS) < 0) {
-		error_format(
-			error,
-			"pmcd cannot make a status page: %m; check its memory and file limits");
+		error_set(error, PMC_CAUSE_UNEXPECTED,
+			  "pmcd cannot make a status page: %m; check its memory and file limits");
 		if (pair != MAP_FAILED)
 			munmap(pair, 2 * size);
 		return -EIO;

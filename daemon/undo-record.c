@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 
 #define LONGEST_LINE 160
 #define MAX_NUMBERS 5

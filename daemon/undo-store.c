@@ -8,8 +8,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "machine.h"
-#include "pmu/text.h"
 #include "sys/files.h"
 
 #define NAME_SIZE 16
@@ -25,14 +25,15 @@ int undo_store_open(const char *runtime_directory, struct error *error)
 		 machine_is_simulated() ? "undo-simulated" : "undo");
 	if ((mkdir(runtime_directory, 0755) < 0 && errno != EEXIST) ||
 	    (mkdir(path, 0700) < 0 && errno != EEXIST))
-		return error_set(error, -EIO, "cannot create %s: %m; make its parent writable",
-				 path);
+		return error_set(error, PMC_CAUSE_UNEXPECTED,
+				 "cannot create %s: %m; make its parent writable", path);
 	folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (folder < 0)
-		return error_set(error, -EIO, "cannot open %s: %m; remove it", path);
-	if (flock(folder, LOCK_EX | LOCK_NB) < 0)
-		return error_set(error, -EBUSY, "another pmcd is using %s; stop that one first",
+		return error_set(error, PMC_CAUSE_UNEXPECTED, "cannot open %s: %m; remove it",
 				 path);
+	if (flock(folder, LOCK_EX | LOCK_NB) < 0)
+		return error_set(error, PMC_CAUSE_ALREADY_RUNNING,
+				 "another pmcd is using %s; stop that one first", path);
 	return 0;
 }
 

@@ -115,7 +115,7 @@ int undo_retry_cpu(unsigned cpu, struct error *error)
 	if (cpus_has(&outstanding, cpu))
 		undo_finish(cpu, replay(cpu));
 	if (cpus_has(&outstanding, cpu))
-		return error_set(error, -EBUSY,
+		return error_set(error, PMC_CAUSE_NOT_READY,
 				 "CPU %u is not yet restored from its last lease; "
 				 "see `journalctl -u " PMCD_UNIT "`, or choose another CPU",
 				 cpu);
@@ -165,7 +165,7 @@ int undo_set_rdpmc_for_all(struct error *error)
 			undo_rdpmc_for_all();
 	}
 	if (r < 0)
-		return error_set(error, -EIO,
+		return error_set(error, PMC_CAUSE_UNEXPECTED,
 				 "cannot turn rdpmc on for the machine: %s; "
 				 "have root set rdpmc = process in pmcd.conf",
 				 strerror(-r));
@@ -197,8 +197,8 @@ int undo_recover(struct error *error)
 	int r = undo_store_list(&recorded);
 
 	if (r < 0)
-		return error_set(error, -EIO, "cannot list the undo records: %s; check /run",
-				 strerror(-r));
+		return error_set(error, PMC_CAUSE_UNEXPECTED,
+				 "cannot list the undo records: %s; check /run", strerror(-r));
 	FOR_EACH_CPU(cpu, &recorded) {
 		undo_finish(cpu, replay(cpu));
 		if (!cpus_has(&outstanding, cpu))
@@ -209,7 +209,7 @@ int undo_recover(struct error *error)
 	rdpmc_state = RDPMC_OURS;
 	undo_rdpmc_for_all();
 	if (r < 0 || rdpmc_state == RDPMC_OUTSTANDING)
-		return error_set(error, -EIO,
+		return error_set(error, PMC_CAUSE_UNEXPECTED,
 				 "not everything could be restored; run `pmcd --restore` again");
 	return 0;
 }

@@ -62,7 +62,7 @@ int user_connect(struct user **out, uid_t uid, const struct config *config, stru
 		return error_no_memory(error);
 	sweep_unread(user, false);
 	if (user->n_connections >= config->max_connections_per_user)
-		return error_set(error, -EDQUOT,
+		return error_set(error, PMC_CAUSE_USER_LIMIT,
 				 "uid %u has %u connections to pmcd, its limit; "
 				 "close some, or have root raise max_connections_per_user",
 				 uid, user->n_connections);
@@ -92,7 +92,7 @@ int user_charge_open(struct user *user, const struct config *config, struct erro
 
 	/* A second's worth may come at once. */
 	if (until - now >= SECOND_NS)
-		return error_set(error, -EDQUOT,
+		return error_set(error, PMC_CAUSE_USER_LIMIT,
 				 "uid %u opens more than %u sessions a second; "
 				 "keep one open, or have root raise max_opens_per_second",
 				 user->uid, config->max_opens_per_second);

@@ -26,6 +26,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "pmcclient/causes.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -122,6 +124,13 @@ int pmc_verify(struct pmc_session *session);
 
 /* The calling thread's last failure, in one line of ASCII. Valid until its next. Never NULL. */
 const char *pmc_error(void);
+
+/* Its cause. Decide by this or by the errno: the words of pmc_error() may change. */
+enum pmc_cause pmc_error_cause(void);
+
+/* A cause as a word that does not change, such as "no-daemon", and what usually mends it. */
+const char *pmc_cause_name(enum pmc_cause cause);
+const char *pmc_cause_remedy(enum pmc_cause cause);
 
 const char *pmc_version(void);
 

@@ -1,13 +1,55 @@
-lib_includes = include_directories('.')
+public_includes = include_directories('../include')
+lib_includes = [include_directories('.'), public_includes]
 
-lib_sources = files(
-  'pmu/core.c', 'pmu/cpuid-dump.c', 'pmu/cpuid.c', 'pmu/error.c', 'pmu/event.c', 'pmu/formulas.c',
-  'pmu/grammar.c', 'pmu/modifiers.c', 'pmu/names.c', 'pmu/perf-attr.c', 'pmu/placement.c',
-  'pmu/plan.c', 'pmu/selection.c', 'pmu/text.c', 'pmu/topdown.c', 'pmu/uarch.c',
-  'sys/cpus.c', 'sys/files.c', 'sys/host.c', 'sys/perf.c', 'sys/wire.c',
-)
+# Each room may use those above it. It is compiled with a folder of links to just those on its
+# include path, so an include against that order does not compile.
+rooms = {
+  'base': files('base/cause.c', 'base/error.c', 'base/text.c'),
+  'pmu': files(
+    'pmu/core.c',
+    'pmu/cpuid-dump.c',
+    'pmu/cpuid.c',
+    'pmu/event.c',
+    'pmu/formulas.c',
+    'pmu/grammar.c',
+    'pmu/modifiers.c',
+    'pmu/names.c',
+    'pmu/perf-attr.c',
+    'pmu/placement.c',
+    'pmu/plan.c',
+    'pmu/selection.c',
+    'pmu/topdown.c',
+    'pmu/uarch.c',
+  ),
+  'sys': files(
+    'sys/cpus.c',
+    'sys/files.c',
+    'sys/host.c',
+    'sys/perf.c',
+    'sys/wire.c',
+  ),
+  'count': files(
+    'count/connection.c',
+    'count/cpu-load.c',
+    'count/groups.c',
+    'count/routes.c',
+    'count/tenancy.c',
+  ),
+}
 
 # No LTO objects: they go into the installed static library.
-lib = static_library('pmcd-lib', lib_sources, include_directories: lib_includes, pic: true,
-                     override_options: ['b_lto=false'], c_args: cc.get_supported_arguments('-fno-lto'))
+no_lto = {'override_options': ['b_lto=false'], 'c_args': cc.get_supported_arguments('-fno-lto')}
+room_libs = []
+visible = []
+foreach room : ['base', 'pmu', 'sys', 'count']
+  links = meson.current_build_dir() / 'rooms' / room
+  run_command('mkdir', '-p', links, check: true)
+  run_command('ln', '-sfn', meson.current_source_dir() / room, links / room, check: true)
+  visible += 'rooms' / room
+  room_libs += static_library('pmcd-' + room, rooms[room], pic: true, kwargs: no_lto,
+                              implicit_include_directories: false,
+                              include_directories: [include_directories(visible), public_includes])
+endforeach
+
+lib = static_library('pmcd-lib', link_whole: room_libs, pic: true)
 lib_dep = declare_dependency(link_with: lib, include_directories: lib_includes)

@@ -10,3 +10,5 @@ if cmocka_dep.found()
   subdir('bench')
   subdir('bench/load')
 endif
+
+test('rooms', find_program('rooms'), args: meson.project_build_root(), protocol: 'tap', suite: 'unit')

@@ -13,7 +13,7 @@ static struct cpuid_leaves *known_leaves[MAX_CPUS];
 int machine_start(struct error *error)
 {
 	if (geteuid() != 0)
-		return error_set(error, -EACCES,
+		return error_set(error, PMC_CAUSE_NEEDS_ROOT,
 				 "pmcd needs root; run `systemctl start " PMCD_UNIT "`");
 	return 0;
 }
@@ -41,12 +41,12 @@ static int open_device(unsigned cpu, const char *name, int mode, struct error *e
 	if (cpu_check_online(cpu, error) < 0)
 		return -ENXIO;
 	if (code == ENOENT || code == ENXIO)
-		return error_set(error, -ENODEV,
+		return error_set(error, PMC_CAUSE_NO_MODULE,
 				 "%s is missing: the %s module is not loaded; have root run "
 				 "`modprobe %s && systemctl restart " PMCD_UNIT "`",
 				 path, name, name);
 	/* A service's device rules cover only the drivers that were loaded when it started. */
-	return error_set(error, code == EMFILE ? -EDQUOT : -ENODEV,
+	return error_set(error, code == EMFILE ? PMC_CAUSE_NO_DESCRIPTORS : PMC_CAUSE_NO_MODULE,
 			 "pmcd cannot open %s: %s; have root run "
 			 "`modprobe %s && systemctl restart " PMCD_UNIT "`",
 			 path, strerror(code), name);
@@ -65,7 +65,7 @@ static int read_leaves(unsigned cpu, struct cpuid_leaves *leaves, struct error *
 
 		if (cpuid_has(leaves, slot) &&
 		    pread(fd, &leaves->slot[slot], sizeof(leaves->slot[slot]), address) < 0)
-			return error_set(error, -ENXIO,
+			return error_set(error, PMC_CAUSE_CPU_OFFLINE,
 					 "cannot read CPU %u's CPUID: %m; is it online?", cpu);
 	}
 #else
@@ -86,7 +86,7 @@ int machine_describe(unsigned cpu, struct machine_cpu *out, struct error *error)
 		return r;
 	pmu = host_pmu_of(&pmus, cpu);
 	if (!pmu)
-		return error_set(error, -ENODEV,
+		return error_set(error, PMC_CAUSE_NO_PMU,
 				 "the kernel has no PMU driver for CPU %u; upgrade it", cpu);
 
 	if (!known_leaves[cpu]) {
@@ -114,12 +114,12 @@ int machine_msr_open(unsigned cpu, struct error *error)
 	if (fd < 0 || pwrite(fd, "", 0, MSR_PERFEVTSEL(0)) == 0)
 		return TAKE_FD(fd);
 	if (host_locked_down())
-		return error_set(error, -ENODEV,
+		return error_set(error, PMC_CAUSE_LOCKDOWN,
 				 "kernel lockdown (Secure Boot) forbids MSR writes; "
 				 "count through the broker route, as `pmcctl stat` does, "
 				 "or boot without lockdown");
 	return error_set(
-		error, -ENODEV,
+		error, PMC_CAUSE_MSR_WRITES_OFF,
 		"the kernel refuses MSR writes: msr.allow_writes is off; have root write 'default' "
 		"to /sys/module/msr/parameters/allow_writes, or use the broker route");
 }

@@ -29,13 +29,13 @@ struct guard_reading {
 static int explain_for_daemon(int code, const struct perf_event_attr *attr, struct error *error)
 {
 	if (code == -EACCES || code == -EPERM)
-		return error_set(
-			error, -ENODEV,
+		return error_set_as(
+			error, -ENODEV, PMC_CAUSE_PARANOID,
 			"the kernel refuses pmcd's perf events, at kernel.perf_event_paranoid %d; "
 			"if that was raised, have root run `systemctl restart " PMCD_UNIT "`",
 			host_paranoid());
 	if (code == -ESRCH)
-		return error_set(error, -EACCES,
+		return error_set(error, PMC_CAUSE_PROTECTED_PROCESS,
 				 "the thread has exited; open a session from a live one");
 	return perf_explain(code, attr, error);
 }
@@ -100,13 +100,13 @@ int machine_guard_open(struct machine_guard **out, unsigned cpu, const struct pe
 
 	page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, guard->fd, 0);
 	if (page == MAP_FAILED)
-		return error_set(
-			error, -EIO,
+		return error_set_as(
+			error, -EIO, PMC_CAUSE_NO_LOCKED_MEMORY,
 			"pmcd cannot map a perf page: %m; raise kernel.perf_event_mlock_kb");
 	guard->page = page;
 	if (!machine_guard_holds(guard))
 		return error_set(
-			error, -EBUSY,
+			error, PMC_CAUSE_COUNTERS_BUSY,
 			"CPU %u is busy: a pinned perf event has its counters; stop that tool, or "
 			"choose another CPU",
 			cpu);
@@ -228,8 +228,8 @@ int machine_ticket_open(const struct machine_cpu *cpu, struct error *error)
 	int r = pthread_create(&opener, NULL, open_ticket_and_exit, &ticket);
 
 	if (r != 0)
-		return error_set(error, -EIO, "pmcd cannot start a thread: %s; check its limits",
-				 strerror(r));
+		return error_set(error, PMC_CAUSE_UNEXPECTED,
+				 "pmcd cannot start a thread: %s; check its limits", strerror(r));
 	pthread_join(opener, NULL);
 	return ticket.fd;
 }

@@ -7,8 +7,8 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
+#include "base/text.h"
 #include "machine.h"
-#include "pmu/text.h"
 #include "sys/files.h"
 #include "sys/host.h"
 
@@ -171,7 +171,7 @@ int machine_drop_privileges(bool msr_route, struct error *error)
 	}
 	/* Without no_new_privs, root would get every capability back from an exec. */
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || cap_set_proc(kept) < 0)
-		return error_set(error, -EACCES,
+		return error_set(error, PMC_CAUSE_SANDBOX,
 				 "cannot drop capabilities: %m; allow capset in the unit");
 	return 0;
 }

@@ -14,6 +14,9 @@ int pmc_open(struct pmc_session **out, const char *events,
 int pmc_verify(struct pmc_session *session);
 int pmc_close(struct pmc_session *session);
 const char *pmc_error(void);
+enum pmc_cause pmc_error_cause(void);
+const char *pmc_cause_name(enum pmc_cause cause);
+const char *pmc_cause_remedy(enum pmc_cause cause);
 const char *pmc_version(void);
 
 void pmc_begin(struct pmc_session *session, struct pmc_region *region);
@@ -153,6 +156,11 @@ Free what *pmc_totals_new*() made with *pmc_totals_free*().
 Calls that return *int* give 0 or a negative errno. *pmc_error*() then has the
 cause and the remedy in one line, until the thread's next failure. The library
 never exits and installs no signal handler.
+
+The words of that line may change, so a program decides by the errno, or by
+*pmc_error_cause*(). A cause keeps its number, and the word that
+*pmc_cause_name*() gives, in every later release. *pmc_cause_remedy*() says what
+usually mends it.
 
 *-EINVAL*
 	The list, the options or another argument is malformed.

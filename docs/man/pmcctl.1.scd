@@ -187,8 +187,9 @@ only the loop of additions.
 
 # JSON
 
-Later releases may add keys. A failure prints _error.message_ and
-_error.exit_code_, except after the reports of *doctor* and *selftest*. Times
+Later releases may add keys. A failure prints _error.message_, _error.cause_,
+_error.remedy_ and _error.exit_code_, except after the reports of *doctor* and
+*selftest*. The cause is a word that does not change; the message may. Times
 are seconds, dates are seconds since 1970, and registers are hex strings.
 
 A measurement, and each of its _cpus_[], has _route_, _simulated_, _spoiled_ and

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 #include "pmu/uarch.h"
 
 #define SIGNATURE_ECX_HYPERVISOR BIT(31)

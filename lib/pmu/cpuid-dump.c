@@ -3,8 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "pmu/cpuid.h"
-#include "pmu/text.h"
 
 #define UTF8_BOM "\xef\xbb\xbf"
 #define LONGEST_LINE 255
@@ -19,8 +19,8 @@ struct reader {
 	struct error *error;
 };
 
-#define reject(reader, format, ...)                                                  \
-	error_set((reader)->error, -EINVAL, "%s:%u: " format REMEDY, (reader)->name, \
+#define reject(reader, format, ...)                                                             \
+	error_set((reader)->error, PMC_CAUSE_BAD_FILE, "%s:%u: " format REMEDY, (reader)->name, \
 		  (reader)->line, ##__VA_ARGS__)
 
 /* Leaves come in order, so a record that reaches the extended ones has lost no basic leaf. */
@@ -170,7 +170,7 @@ int cpuid_dump_parse(struct cpuid_dump *out, const char *name, const char *text,
 	if (r == 0)
 		r = finish_cpu(&reader);
 	if (r == 0 && reader.dump.n_cpus == 0)
-		r = error_set(error, -EINVAL, "%s holds no CPU" REMEDY, name);
+		r = error_set(error, PMC_CAUSE_BAD_FILE, "%s holds no CPU" REMEDY, name);
 	if (r < 0)
 		cpuid_dump_free(&reader.dump);
 	else

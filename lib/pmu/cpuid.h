@@ -1,7 +1,7 @@
 /* The CPUID leaves that describe one CPU's PMU, whoever read them. */
 #pragma once
 
-#include "pmu/error.h"
+#include "base/error.h"
 
 /* The order is part of the wire format: add at the end. */
 enum cpuid_slot {

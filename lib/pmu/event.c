@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 #include "pmu/uarch.h"
 
 #define CODE_AND_UMASK (EVTSEL_EVENT | EVTSEL_UMASK)
@@ -134,11 +134,12 @@ static int reject_bits(uint64_t bits, const struct pmu_core *core, struct error 
 
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		if (bits & fields[i].mask)
-			return error_set(error, -EINVAL,
+			return error_set(error, PMC_CAUSE_BAD_EVENT,
 					 "this core (%s) does not support %s; use a code from its "
 					 "own event table",
 					 pmu_core_name(core), fields[i].what);
-	return error_set(error, -EINVAL, "select bits %#" PRIx64 " are reserved; clear them", bits);
+	return error_set(error, PMC_CAUSE_BAD_EVENT,
+			 "select bits %#" PRIx64 " are reserved; clear them", bits);
 }
 
 static int check_extra(const struct pmu_event *event, const struct pmu_core *core,
@@ -147,12 +148,12 @@ static int check_extra(const struct pmu_event *event, const struct pmu_core *cor
 	const struct pmu_extra_register *row = pmu_event_extra_register(event, core);
 
 	if (event->extra && !row)
-		return error_set(error, -EINVAL,
+		return error_set(error, PMC_CAUSE_BAD_EVENT,
 				 "pmcd knows no second register for this event on this core (%s); "
 				 "drop the config1 value",
 				 pmu_core_name(core));
 	if (row && event->extra & ~row->valid_bits)
-		return error_set(error, -EINVAL,
+		return error_set(error, PMC_CAUSE_BAD_EVENT,
 				 "bits %#" PRIx64 " of config1 are reserved on %s; clear them",
 				 event->extra & ~row->valid_bits, pmu_core_name(core));
 	return 0;
@@ -165,20 +166,21 @@ int pmu_event_check(const struct pmu_event *event, const struct pmu_core *core, 
 		x86 ? X86_FLAGS : PMU_EVENT_RINGS | PMU_EVENT_NAMED | PERF_TYPE_FLAGS;
 
 	if (core->style == PMU_STYLE_NONE)
-		return error_set(error, -EINVAL,
-				 "this CPU has no PMU; if it is a virtual machine's, turn on its "
-				 "virtual PMU");
+		return error_set_as(
+			error, -EINVAL, PMC_CAUSE_NO_PMU,
+			"this CPU has no PMU; if it is a virtual machine's, turn on its "
+			"virtual PMU");
 	if (event->flags & ~known_flags || !(event->flags & PMU_EVENT_RINGS) || event->reserved ||
 	    (!x86 && event->counters))
 		return error_set(
-			error, -EINVAL,
+			error, PMC_CAUSE_BAD_EVENT,
 			"the event has a setting that this machine lacks; drop its modifiers");
 	if (event->config & ~core->config_bits)
 		return reject_bits(event->config & ~core->config_bits, core, error);
 	if (is_pseudo_event(event, core) && !fixed_counter_for(event, core) &&
 	    !pmu_event_is_metric(event, core))
 		return error_set(
-			error, -EINVAL,
+			error, PMC_CAUSE_BAD_EVENT,
 			"event code 0 stands for a fixed counter, with a umask of 1 to 7 and "
 			"no edge, invert or cmask; check the code");
 	return check_extra(event, core, error);

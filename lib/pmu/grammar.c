@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "pmu/modifiers.h"
-#include "pmu/text.h"
 
 #define PUNCTUATION ":,/=@?.+"
 #define HEX_DIGITS "0123456789abcdef"
@@ -23,7 +23,7 @@ struct words {
 	char storage[2 * PMU_ITEM_TEXT_SIZE];
 };
 
-#define reject(parser, ...) error_set((parser)->error, -EINVAL, __VA_ARGS__)
+#define reject(parser, ...) error_set((parser)->error, PMC_CAUSE_BAD_EVENT, __VA_ARGS__)
 
 /* Splits at @separators, and before each "@". */
 static int split(struct parser *parser, struct words *words, const char *text,
@@ -101,9 +101,9 @@ static int find_name(struct parser *parser, const char *name)
 		if (text_distance(name, pmu_portable_names[id].name) < text_distance(name, nearest))
 			nearest = pmu_portable_names[id].name;
 	if (text_distance(name, nearest) <= 3)
-		return error_set(parser->error, -ENOENT, "unknown name; did you mean '%s'?",
-				 nearest);
-	return error_set(parser->error, -ENOENT,
+		return error_set(parser->error, PMC_CAUSE_UNKNOWN_NAME,
+				 "unknown name; did you mean '%s'?", nearest);
+	return error_set(parser->error, PMC_CAUSE_UNKNOWN_NAME,
 			 "unknown name; use a portable name, or the raw code that `pmcctl encode` "
 			 "prints, such as 0xd1:0x10");
 }
@@ -424,9 +424,8 @@ static int parse_item(struct pmu_item *item, const char *text, size_t length,
 	     item->event.flags & ~PMU_EVENT_RINGS))
 		r = reject(&parser, "top-down takes only the modifiers u and k");
 	if (r < 0)
-		return error_set(error, r, "event '%.*s': %s", (int)MIN(length, sizeof(lower)),
-				 text, error ? error->text : "");
-	return 0;
+		error_prefix(error, "event '%.*s': ", (int)MIN(length, sizeof(lower)), text);
+	return MIN(r, 0);
 }
 
 int pmu_item_parse(struct pmu_item *item, const char *text, const struct pmu_vocabulary *vocabulary,
@@ -439,7 +438,7 @@ int pmu_list_parse(struct pmu_item *items, unsigned max, const char *text,
 		   const struct pmu_vocabulary *vocabulary, struct error *error)
 {
 	if (strnlen(text, LONGEST_LIST + 1) > LONGEST_LIST)
-		return error_set(error, -EINVAL,
+		return error_set(error, PMC_CAUSE_BAD_EVENT,
 				 "the event list is longer than %d bytes; shorten it",
 				 LONGEST_LIST);
 	for (unsigned n = 0; n < max; n++) {
@@ -456,5 +455,6 @@ int pmu_list_parse(struct pmu_item *items, unsigned max, const char *text,
 			return (int)n + 1;
 		text += length + 1;
 	}
-	return error_set(error, -ENOSPC, "too many events: a list holds at most %u; split it", max);
+	return error_set(error, PMC_CAUSE_TOO_MANY_EVENTS,
+			 "too many events: a list holds at most %u; split it", max);
 }

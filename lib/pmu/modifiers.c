@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 
 enum target {
 	CONFIG,
@@ -55,7 +55,8 @@ static int set_bits(uint64_t *value, uint64_t *set, uint64_t mask, uint64_t bits
 		    struct error *error)
 {
 	if ((*value ^ bits) & *set & mask)
-		return error_set(error, -EINVAL, "a field is given two values; keep one");
+		return error_set(error, PMC_CAUSE_BAD_EVENT,
+				 "a field is given two values; keep one");
 	*value = (*value & ~mask) | bits;
 	*set |= mask;
 	return 0;
@@ -70,7 +71,7 @@ int pmu_modifiers_set_config(struct pmu_modifiers *modifiers, uint64_t mask, uin
 static int set_counters(struct pmu_modifiers *modifiers, uint64_t counters, struct error *error)
 {
 	if (modifiers->counters && modifiers->counters != counters)
-		return error_set(error, -EINVAL, "two counters are demanded; keep one");
+		return error_set(error, PMC_CAUSE_BAD_EVENT, "two counters are demanded; keep one");
 	modifiers->counters = counters;
 	return 0;
 }
@@ -103,7 +104,7 @@ static int add_counter_set(struct pmu_modifiers *modifiers, const char *word, st
 		uint64_t range = parse_counter_range(strsep(&rest, "+"));
 
 		if (!range)
-			return error_set(error, -EINVAL,
+			return error_set(error, PMC_CAUSE_BAD_EVENT,
 					 "'%s' names no counter; write @2, @0-3, @0+2 or @fixed1",
 					 word);
 		counters |= range;
@@ -154,15 +155,15 @@ int pmu_modifiers_add(struct pmu_modifiers *modifiers, const char *word, struct 
 		field = text_to_number(number, &value) ? find_field(word, length) : NULL;
 	}
 	if (!field)
-		return error_set(error, -ENOENT,
+		return error_set(error, PMC_CAUSE_UNKNOWN_NAME,
 				 "unknown modifier '%s'; use u, k, edge, inv, cmask=N, eq, any, "
 				 "umask2=N, config1=N, alone or @COUNTER",
 				 word);
 
 	largest = FIELD_GET(field->mask, UINT64_MAX);
 	if (number ? !text_to_number(number, &value) || value > largest : largest > 1)
-		return error_set(error, -EINVAL, "'%s' needs a value from 0 to %#" PRIx64, word,
-				 largest);
+		return error_set(error, PMC_CAUSE_BAD_EVENT,
+				 "'%s' needs a value from 0 to %#" PRIx64, word, largest);
 	return set_field(modifiers, field, value, error);
 }
 
@@ -175,10 +176,11 @@ int pmu_modifiers_apply(const struct pmu_modifiers *modifiers, struct pmu_event 
 	if (modifiers->flags_set & PMU_EVENT_RINGS && !(flags & PMU_EVENT_RINGS)) {
 		flags |= PMU_EVENT_RINGS & ~modifiers->flags_set;
 		if (!(flags & PMU_EVENT_RINGS))
-			return error_set(error, -EINVAL, "both rings are off; set u or k");
+			return error_set(error, PMC_CAUSE_BAD_EVENT,
+					 "both rings are off; set u or k");
 	}
 	if (modifiers->counters && event->counters && !(modifiers->counters & event->counters))
-		return error_set(error, -EINVAL,
+		return error_set(error, PMC_CAUSE_BAD_EVENT,
 				 "the event's table rules out that counter; drop the demand");
 
 	event->config = (event->config & ~modifiers->config_set) | modifiers->config;

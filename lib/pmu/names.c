@@ -95,28 +95,30 @@ int pmu_item_resolve(const struct pmu_item *item, const struct pmu_core *core,
 	struct pmu_event event = item->event;
 
 	if (item->only_on && item->only_on != core->kind)
-		return error_set(error, -ENOENT,
+		return error_set(error, PMC_CAUSE_NO_SUCH_EVENT,
 				 "'%s' is for another kind of core than this %s; choose another "
 				 "CPU, or add '?' to make it optional",
 				 item->text, pmu_core_name(core));
 	if (item->kind == PMU_ITEM_NAMED && !resolve_name(item->name, core, &event))
-		return error_set(error, -ENOENT,
+		return error_set(error, PMC_CAUSE_NO_SUCH_EVENT,
 				 "this core (%s) has no event '%s'; give a raw code, or add '?' to "
 				 "make it optional",
 				 pmu_core_name(core), item->text);
 	if (core->style != PMU_STYLE_KERNEL)
 		split_select(&event);
 	else if (item->kind == PMU_ITEM_NAMED && item->event.config)
-		return error_set(error, -EINVAL, "'%s': only x86 has such modifiers; drop them",
-				 item->text);
+		return error_set(error, PMC_CAUSE_BAD_EVENT,
+				 "'%s': only x86 has such modifiers; drop them", item->text);
 	if (!(event.flags & PMU_EVENT_RINGS))
 		event.flags |= PMU_EVENT_USER;
 
 	if (pmu_event_is_metric(&event, core))
-		return error_set(error, -EINVAL, "'%s' is part of PERF_METRICS; ask for 'topdown2'",
-				 item->text);
-	if (pmu_event_check(&event, core, error) < 0)
-		return error_set(error, -EINVAL, "'%s': %s", item->text, error ? error->text : "");
+		return error_set(error, PMC_CAUSE_BAD_EVENT,
+				 "'%s' is part of PERF_METRICS; ask for 'topdown2'", item->text);
+	if (pmu_event_check(&event, core, error) < 0) {
+		error_prefix(error, "'%s': ", item->text);
+		return -EINVAL;
+	}
 	*out = event;
 	return 0;
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 #include "pmu/uarch.h"
 
 #define NO_EVENT 0xff
@@ -98,12 +98,12 @@ static int explain_conflict(const struct search *search, const struct pmu_core *
 
 	if (loser == search->n)
 		return error_set(
-			error, -ENOSPC,
+			error, PMC_CAUSE_TOO_MANY_EVENTS,
 			"too many events: AMD's event 0x03 takes an even counter and the one "
 			"above it; drop an event");
 	describe_counters(counters, sizeof(counters), matching.visited);
 	return error_set(
-		error, -ENOSPC,
+		error, PMC_CAUSE_TOO_MANY_EVENTS,
 		"too many events: %u of them compete for %u counter%s on %s (%s); drop %s or "
 		"one before it",
 		count_bits(matching.visited) + 1, count_bits(matching.visited),
@@ -121,15 +121,16 @@ static int explain_no_counter(const struct pmu_event *event, const struct pmu_co
 	describe_counters(counters, sizeof(counters), pmu_event_counters(&unbound, core));
 	pmu_event_format(event, text);
 	if (!counters[0])
-		return error_set(error, -ENOSPC, "this core (%s) has no counter for %s; drop it",
+		return error_set(error, PMC_CAUSE_TOO_MANY_EVENTS,
+				 "this core (%s) has no counter for %s; drop it",
 				 pmu_core_name(core), text);
 	/* The mark that pmu_event_avoid_sibling() leaves. */
 	if (event->counters & BIT(COUNTER_METRICS) && core->uarch->leaks_to_sibling)
-		return error_set(error, -ENOSPC,
+		return error_set(error, PMC_CAUSE_TOO_MANY_EVENTS,
 				 "%s does not fit: on %s it and the SMT sibling's lease would "
 				 "corrupt each other's counts; choose another core",
 				 pmu_event_format(&unbound, text), pmu_core_name(core));
-	return error_set(error, -ENOSPC,
+	return error_set(error, PMC_CAUSE_TOO_MANY_EVENTS,
 			 "%s does not fit: on %s it counts only on counter %s; demand one of those",
 			 text, pmu_core_name(core), counters);
 }
@@ -161,7 +162,8 @@ static int assign_extra(struct pmu_counter *counters, unsigned n, struct pmu_cou
 	char text[PMU_EVENT_TEXT_SIZE];
 
 	if (!event->extra && row->msr != MSR_LOAD_LATENCY)
-		return error_set(error, -EINVAL, "%s counts nothing without %s; add :config1=VALUE",
+		return error_set(error, PMC_CAUSE_BAD_EVENT,
+				 "%s counts nothing without %s; add :config1=VALUE",
 				 pmu_event_format(event, text),
 				 twin ? "an offcore response" : "a front-end condition");
 	if (twin) {
@@ -175,7 +177,7 @@ static int assign_extra(struct pmu_counter *counters, unsigned n, struct pmu_cou
 		}
 	}
 	if (holder && holder->extra != event->extra)
-		return error_set(error, -ENOSPC,
+		return error_set(error, PMC_CAUSE_TOO_MANY_EVENTS,
 				 "%s does not fit: another event has its second register; drop one",
 				 pmu_event_format(event, text));
 	event->config = (event->config & ~(EVTSEL_EVENT | EVTSEL_UMASK)) | row->config;
@@ -214,7 +216,7 @@ static int keep_alone(struct search *search, struct error *error)
 		for (unsigned other = 0; other < search->n; other++)
 			if (other != alone && !(search->allowed[other] &= ~COUNTERS_GP))
 				return error_set(
-					error, -ENOSPC,
+					error, PMC_CAUSE_TOO_MANY_EVENTS,
 					"%s must have the general-purpose counters to itself; "
 					"count it in a run of its own",
 					pmu_event_format(event, text));
@@ -239,8 +241,8 @@ int pmu_place(const struct pmu_core *core, const struct pmu_event *events, unsig
 	int r;
 
 	if (n_events > PMU_MAX_EVENTS)
-		return error_set(error, -ENOSPC, "too many events: at most %d; drop some",
-				 PMU_MAX_EVENTS);
+		return error_set(error, PMC_CAUSE_TOO_MANY_EVENTS,
+				 "too many events: at most %d; drop some", PMU_MAX_EVENTS);
 	for (unsigned i = 0; i < n_events; i++) {
 		out[i] = (struct pmu_counter){ .event = events[i], .number = COUNTER_METRICS };
 		r = pmu_event_check(&events[i], core, error);

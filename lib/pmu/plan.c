@@ -63,7 +63,7 @@ static int check_metrics(const struct pmu_plan *plan, struct error *error)
 		if (counter->number == COUNTER_METRICS &&
 		    (counter->event.flags ^ plan->counters[slots].event.flags) & PMU_EVENT_RINGS)
 			return error_set(
-				error, -ENOSPC,
+				error, PMC_CAUSE_TOO_MANY_EVENTS,
 				"slots and PERF_METRICS must count the same rings; give them "
 				"the same modifiers");
 	}
@@ -86,7 +86,7 @@ int pmu_plan_build(struct pmu_plan *plan, const struct pmu_core *core,
 	int r;
 
 	if (!is_programmable(core))
-		return error_set(error, -ENODEV,
+		return error_set(error, PMC_CAUSE_NO_PMU,
 				 "this CPU has no PMU that pmcd can program; use the perf route");
 	*plan = (struct pmu_plan){ .n_counters = n_events, .n_requested = n_events };
 	r = pmu_place(core, events, n_events, plan->counters, error);
@@ -96,7 +96,8 @@ int pmu_plan_build(struct pmu_plan *plan, const struct pmu_core *core,
 		plan->used |= (pmu_event_needs_pair(&events[i], core) ? UINT64_C(3) : 1)
 			      << plan->counters[i].number;
 	if (n_events + 5 > PMU_MAX_COUNTERS)
-		return error_set(error, -ENOSPC, "too many events for one lease; drop some");
+		return error_set(error, PMC_CAUSE_TOO_MANY_EVENTS,
+				 "too many events for one lease; drop some");
 	add_free_counters(plan, core);
 	plan->guard = choose_guard(plan, core);
 	return check_metrics(plan, error);

@@ -1,7 +1,7 @@
 /* The PMU's model-specific registers and their fields. */
 #pragma once
 
-#include "pmu/base.h"
+#include "base/base.h"
 
 #define MSR_PMC(n) (0xc1u + (n))
 #define MSR_PERFEVTSEL(n) (0x186u + (n))

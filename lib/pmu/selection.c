@@ -1,6 +1,6 @@
 #include "pmu/selection.h"
 
-#include "pmu/text.h"
+#include "base/text.h"
 
 struct attempt {
 	const struct pmu_venue *venue;
@@ -107,9 +107,11 @@ static int explain_crowding(struct attempt trial, struct error *error)
 
 	trial.taken_items = 0;
 	r = try_fit(&trial, &scratch, error);
-	if (r == -ENOSPC)
-		return error_set(error, r, "'%s' does not fit on this core (%s) even alone: %s",
-				 item->text, core_name, error ? error->text : "");
+	if (r == -ENOSPC) {
+		error_prefix(error, "'%s' does not fit on this core (%s) even alone: ", item->text,
+			     core_name);
+		return r;
+	}
 	FOR_EACH_BIT(i, wanted)
 		if (r == 0)
 			r = try_more(&trial, &trial.taken_items, i, &scratch, error);
@@ -118,7 +120,7 @@ static int explain_crowding(struct attempt trial, struct error *error)
 	FOR_EACH_BIT(i, wanted & ~trial.taken_items)
 		text_append(names, sizeof(names), "%s'%s'", names[0] ? ", " : "",
 			    trial.items[i].text);
-	return error_set(error, -ENOSPC,
+	return error_set(error, PMC_CAUSE_TOO_MANY_EVENTS,
 			 "'%s' does not fit beside the other events on %s; drop %s, or add '?' to "
 			 "make events optional",
 			 item->text, core_name, names[0] ? names : "one");
@@ -130,7 +132,7 @@ static int add_topdown(struct attempt *attempt, struct pmu_selection *out, struc
 	const struct pmu_item *item = &attempt->items[attempt->topdown];
 	unsigned level = item->kind == PMU_ITEM_TOPDOWN2 ? 2 : 1;
 	enum pmu_method methods[2];
-	int r = error_set(error, -ENOENT,
+	int r = error_set(error, PMC_CAUSE_NO_SUCH_EVENT,
 			  "this core (%s) has no top-down formula; count cycles, instructions and "
 			  "misses instead",
 			  pmu_core_name(venue->core));
@@ -167,7 +169,7 @@ static int resolve_items(struct attempt *attempt, struct error *error)
 
 		if (pmu_item_is_topdown(item)) {
 			if (attempt->topdown != PMU_ABSENT)
-				return error_set(error, -EINVAL,
+				return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 						 "a list holds one top-down item; drop '%s'",
 						 item->text);
 			attempt->topdown = (int)i;
@@ -191,7 +193,7 @@ int pmu_select(struct pmu_selection *out, const struct pmu_venue *venue,
 	int optional, r;
 
 	if (n_items > PMU_MAX_ITEMS)
-		return error_set(error, -ENOSPC,
+		return error_set(error, PMC_CAUSE_TOO_MANY_EVENTS,
 				 "too many events: a list holds at most %d; split it",
 				 PMU_MAX_ITEMS);
 	optional = resolve_items(&attempt, error);
@@ -215,7 +217,7 @@ int pmu_select(struct pmu_selection *out, const struct pmu_venue *venue,
 				r = try_more(&attempt, &attempt.taken_inputs, input, out, error);
 	if (r == 0 && out->n_events == 0)
 		return error_set(
-			error, -ENOENT,
+			error, PMC_CAUSE_NO_SUCH_EVENT,
 			"none of the events can be counted here; add one that can, such as "
 			"'instructions'");
 	return r;

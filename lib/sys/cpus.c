@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 #include "sys/files.h"
 
 #define SYSFS_CPUS "/sys/devices/system/cpu"
@@ -81,11 +81,11 @@ int cpus_parse(struct cpus *out, const char *text, struct error *error)
 		unsigned long first, last;
 
 		if (!take_range(&cursor, &first, &last))
-			return error_set(error, -EINVAL,
+			return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 					 "'%.80s' is not a list of CPUs; write it like 3 or 0-3,8",
 					 text);
 		if (last >= MAX_CPUS)
-			return error_set(error, -ENXIO,
+			return error_set(error, PMC_CAUSE_NO_SUCH_CPU,
 					 "'%.80s' names a CPU that does not exist: Linux numbers "
 					 "CPUs up to %u; see `lscpu`",
 					 text, MAX_CPUS - 1);
@@ -136,10 +136,11 @@ int cpu_explain_missing(unsigned cpu, bool present, const struct cpus *online, s
 	cpus_format(online, list, sizeof(list));
 	if (present)
 		return error_set(
-			error, -ENXIO,
+			error, PMC_CAUSE_CPU_OFFLINE,
 			"CPU %u is offline; choose one of %s, or have root run `chcpu -e %u`", cpu,
 			list, cpu);
-	return error_set(error, -ENXIO, "CPU %u does not exist; choose one of %s", cpu, list);
+	return error_set(error, PMC_CAUSE_NO_SUCH_CPU, "CPU %u does not exist; choose one of %s",
+			 cpu, list);
 }
 
 int cpu_check_online(unsigned cpu, struct error *error)
@@ -197,7 +198,7 @@ int cpu_move_to(unsigned cpu, struct error *error)
 		return 0;
 	r = cpu_check_online(cpu, error);
 	return r < 0 ? r
-		     : error_set(error, -EACCES,
+		     : error_set(error, PMC_CAUSE_CPUSET,
 				 "CPU %u is not permitted: it is outside this process's cpuset; "
 				 "choose a CPU from `taskset -cp $$`",
 				 cpu);

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "pmu/error.h"
+#include "base/error.h"
 
 #define MAX_CPUS 8192u
 

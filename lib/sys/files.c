@@ -79,7 +79,8 @@ int file_load(const char *path, size_t limit, char **text, size_t *size, struct 
 	ssize_t n;
 
 	if (fd < 0 || fstat(fd, &status) < 0)
-		return error_set(error, -EINVAL, "cannot open %s: %m; check the path", path);
+		return error_set(error, PMC_CAUSE_BAD_FILE, "cannot open %s: %m; check the path",
+				 path);
 
 	/* One byte more than is expected shows an excess. Untouched pages cost nothing. */
 	room = (status.st_size > 0 ? MIN((size_t)status.st_size, limit) : limit) + 1;
@@ -88,11 +89,11 @@ int file_load(const char *path, size_t limit, char **text, size_t *size, struct 
 		return error_no_memory(error);
 	n = read_fully(fd, buffer, room);
 	if (n < 0)
-		return error_set(error, -EINVAL, "cannot read %s: %s; check the path", path,
-				 strerror((int)-n));
+		return error_set(error, PMC_CAUSE_BAD_FILE, "cannot read %s: %s; check the path",
+				 path, strerror((int)-n));
 	if ((size_t)n == room)
 		return error_set(
-			error, -EINVAL,
+			error, PMC_CAUSE_BAD_FILE,
 			"%s is larger than the limit of %zu KiB, or still growing; check that "
 			"it is the right file",
 			path, limit >> 10);

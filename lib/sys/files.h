@@ -4,7 +4,7 @@
 #include <sys/types.h>
 #include <unistd.h>
 
-#include "pmu/error.h"
+#include "base/error.h"
 
 #define TAKE_FD(fd)                \
 	({                         \

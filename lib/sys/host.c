@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -59,7 +60,7 @@ static int explain_no_pmu(struct error *error)
 	host_cpuid(&leaves);
 	pmu_core_decode(&core, &leaves);
 	return error_set(
-		error, -ENODEV, "this machine has no PMU: %s",
+		error, PMC_CAUSE_NO_PMU, "this machine has no PMU: %s",
 		core.guest ? "it is a virtual machine whose hypervisor hides the counters; turn "
 			     "on its virtual PMU, or use bare metal"
 			   : "the kernel found no core counters; if it is a virtual machine "
@@ -77,11 +78,12 @@ int host_find_pmus(struct host_pmus *out, struct error *error)
 	if (spare < 0 && (errno == EMFILE || errno == ENFILE)) {
 		if (directory)
 			closedir(directory);
-		return error_set(error, -EDQUOT, "out of file descriptors; raise `ulimit -n`");
+		return error_set(error, PMC_CAUSE_NO_DESCRIPTORS,
+				 "out of file descriptors; raise `ulimit -n`");
 	}
 	closep(&spare);
 	if (!directory)
-		return error_set(error, -ENODEV,
+		return error_set(error, PMC_CAUSE_NO_PMU,
 				 "no PMU can be found: cannot list " SYSFS_PMUS
 				 ": %m; mount sysfs, and use a kernel with CONFIG_PERF_EVENTS");
 	while (out->n < HOST_MAX_PMUS && (entry = readdir(directory)))
@@ -122,7 +124,7 @@ int host_read_leaves(unsigned cpu, struct cpuid_leaves *leaves, struct error *er
 	int r = affinity_get(0, &before);
 
 	if (r < 0)
-		return error_set(error, -EACCES,
+		return error_set(error, PMC_CAUSE_SANDBOX,
 				 "cannot read this thread's affinity: %s; allow "
 				 "sched_getaffinity",
 				 strerror(-r));
@@ -164,6 +166,14 @@ bool host_locked_down(void)
 
 	return file_read("/sys/kernel/security/lockdown", modes, sizeof(modes)) == 0 &&
 	       !strstr(modes, "[none]");
+}
+
+uint32_t thread_switches(void)
+{
+	struct rusage usage = { 0 };
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw + usage.ru_nivcsw;
 }
 
 static uint64_t read_clock(clockid_t clock)

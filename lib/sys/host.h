@@ -39,6 +39,9 @@ int host_paranoid(void);
 bool host_nmi_watchdog(void);
 bool host_locked_down(void);
 
+/* The calling thread's context switches, by a system call. */
+uint32_t thread_switches(void);
+
 #define SECOND_NS UINT64_C(1000000000)
 
 /* Monotonic time. Only the second goes on during a suspend. */

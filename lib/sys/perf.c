@@ -28,12 +28,12 @@ static int explain_refusal(const struct perf_event_attr *attr, struct error *err
 
 	if (paranoid > needed)
 		return error_set(
-			error, -EACCES,
+			error, PMC_CAUSE_PARANOID,
 			"kernel.perf_event_paranoid is %d, which bars %s; have root set it to %d, "
 			"or count through pmcd",
 			paranoid, needed == 2 ? "perf_event_open" : "counting kernel mode", needed);
 	return error_set(
-		error, -EACCES,
+		error, PMC_CAUSE_SANDBOX,
 		"a seccomp filter or security module bars perf_event_open; allow it, or count "
 		"through pmcd");
 }
@@ -49,18 +49,20 @@ int perf_explain(int code, const struct perf_event_attr *attr, struct error *err
 	case EOPNOTSUPP:
 	case EINVAL:
 		return error_set(
-			error, -ENOENT,
+			error, PMC_CAUSE_NO_SUCH_EVENT,
 			"the kernel has no event of type %u and config %#llx here (%s); drop it, "
 			"or add '?' to make it optional",
 			attr->type, (unsigned long long)attr->config, strerror(-code));
 	case EBUSY:
-		return error_set(error, -EBUSY,
+		return error_set(error, PMC_CAUSE_COUNTERS_BUSY,
 				 "another tool has reserved the PMU; stop it and retry");
 	case EMFILE:
 	case ENFILE:
-		return error_set(error, -EDQUOT, "out of file descriptors; raise `ulimit -n`");
+		return error_set(error, PMC_CAUSE_NO_DESCRIPTORS,
+				 "out of file descriptors; raise `ulimit -n`");
 	default:
-		return error_set(error, -EIO, "perf_event_open failed: %s; see `pmcctl doctor`",
+		return error_set(error, PMC_CAUSE_UNEXPECTED,
+				 "perf_event_open failed: %s; see `pmcctl doctor`",
 				 strerror(-code));
 	}
 }
@@ -119,7 +121,7 @@ static const char *name_of(const struct pmu_event *event, const struct pmu_core 
 
 static int explain_full_group(const struct perf_group_request *request, struct error *error)
 {
-	return error_set(error, -ENOSPC,
+	return error_set(error, PMC_CAUSE_TOO_MANY_EVENTS,
 			 "too many events: the kernel cannot count these %u together; drop some",
 			 request->n_events);
 }
@@ -136,21 +138,21 @@ static int open_member(struct perf_group *group, const struct perf_group_request
 	if ((fd == -EINVAL || fd == -EOPNOTSUPP) && request->core->style == PMU_STYLE_KERNEL &&
 	    attr.exclude_kernel && refuses_rings(request)) {
 		if (!(request->flags & PERF_GROUP_MAY_INCLUDE_KERNEL))
-			return error_set(error, -EACCES,
+			return error_set(error, PMC_CAUSE_POLICY,
 					 "this platform cannot leave out kernel mode, which "
 					 "pmcd.conf bars; have root set kernel_mode = all");
 		attr.exclude_kernel = attr.exclude_hv = attr.exclude_guest = false;
 		group->includes_kernel = true;
 		fd = perf_open(&attr, request->thread, -1, leader);
 		if (fd == -EACCES && host_paranoid() > 1)
-			return error_set(error, -EACCES,
+			return error_set(error, PMC_CAUSE_PARANOID,
 					 "this platform cannot leave out kernel mode, which "
 					 "kernel.perf_event_paranoid bars; have root set it to 1");
 	}
 	if (fd == -EINVAL && !leads)
 		return explain_full_group(request, error);
 	if (fd == -ENOENT)
-		return error_set(error, fd,
+		return error_set(error, PMC_CAUSE_NO_SUCH_EVENT,
 				 "the kernel has no event '%s' here; drop it, or add '?' to make "
 				 "it optional",
 				 name_of(&counters[index].event, request->core, name));
@@ -199,8 +201,8 @@ int perf_group_open(struct perf_group *out, const struct perf_group_request *req
 	int r;
 
 	if (request->n_events == 0 || request->n_events > PMU_MAX_EVENTS)
-		return error_set(error, -EINVAL, "a group holds 1 to %d events; change the list",
-				 PMU_MAX_EVENTS);
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "a group holds 1 to %d events; change the list", PMU_MAX_EVENTS);
 	r = place(counters, request, error);
 	if (r < 0)
 		return r;

@@ -1,6 +1,7 @@
 #include "sys/wire.h"
 
 #include <assert.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -82,28 +83,30 @@ int wire_request_check(const struct wire_request *request, size_t size, struct e
 	bool has_events = size > SHORT_REQUEST;
 
 	if (size < sizeof(*header) || header->magic != WIRE_MAGIC)
-		return error_set(error, -EPROTO, "this is not a pmcd request; use libpmcclient");
+		return error_set(error, PMC_CAUSE_BAD_REQUEST,
+				 "this is not a pmcd request; use libpmcclient");
 	if (header->version != WIRE_VERSION || !is_known(header->type))
-		return error_set(
-			error, -EPROTONOSUPPORT,
+		return error_set_as(
+			error, -EPROTONOSUPPORT, PMC_CAUSE_OLD_DAEMON,
 			"this pmcd speaks protocol %d and has no request %u of protocol %u; "
 			"upgrade and restart it",
 			WIRE_VERSION, header->type, header->version);
 	if (size != wire_request_size(header))
-		return error_set(error, -EPROTO,
+		return error_set(error, PMC_CAUSE_BAD_REQUEST,
 				 "request %u has %zu bytes, not %zu; use libpmcclient",
 				 header->type, wire_request_size(header), size);
 	if (header->flags & ~types[header->type].flags || header->status || request->reserved[0] ||
 	    request->reserved[1] || request->reserved[2])
-		return error_set(
-			error, -EPROTONOSUPPORT,
+		return error_set_as(
+			error, -EPROTONOSUPPORT, PMC_CAUSE_OLD_DAEMON,
 			"the request uses a feature that this pmcd lacks; upgrade and restart it");
 	if (request->n_events > (has_events ? WIRE_MAX_EVENTS : 0) || request->thread > INT32_MAX ||
 	    (header->type == WIRE_LEASE && !are_labels(request->labels, request->n_events)))
-		return error_set(error, -EPROTO,
+		return error_set(error, PMC_CAUSE_BAD_REQUEST,
 				 "a field of the request is out of range; use libpmcclient");
 	if (request->cpu >= MAX_CPUS)
-		return error_set(error, -ENXIO, "CPU %u does not exist; see `lscpu`", request->cpu);
+		return error_set(error, PMC_CAUSE_NO_SUCH_CPU, "CPU %u does not exist; see `lscpu`",
+				 request->cpu);
 	return 0;
 }
 
@@ -151,8 +154,34 @@ int wire_reply_check(const struct wire_reply *reply, size_t size,
 		     : header->status < 0 && header->status >= -LARGEST_ERRNO &&
 			       is_text(reply->error, WIRE_ERROR_SIZE)))
 		return 0;
-	return error_set(error, -EPROTO,
-			 "the daemon's reply makes no sense; check PMC_SOCKET, and restart pmcd");
+	return error_set_as(
+		error, -EPROTO, PMC_CAUSE_BAD_REPLY,
+		"the daemon's reply makes no sense; check PMC_SOCKET, and restart pmcd");
+}
+
+void wire_refusal_write(struct wire_reply *reply, int code, const struct error *error)
+{
+	reply->header.status = code;
+	reply->refusal = (struct wire_refusal){ .cause = error->cause };
+	snprintf(reply->refusal.text, sizeof(reply->refusal.text), "%s", error->text);
+	reply->refusal.remedy_at = error->remedy_at;
+}
+
+int wire_refusal_read(const struct wire_reply *reply, struct error *error)
+{
+	bool too_old = reply->header.status == -EPROTONOSUPPORT;
+	size_t length = strlen(reply->error);
+
+	error_describe(error, too_old ? PMC_CAUSE_OLD_DAEMON : PMC_CAUSE_UNKNOWN, "%s",
+		       reply->error);
+	/* The first release's longest texts run on into these fields. */
+	if (error && !too_old && length < sizeof(reply->refusal.text)) {
+		unsigned remedy_at = reply->refusal.remedy_at;
+
+		error->cause = reply->refusal.cause;
+		error->remedy_at = remedy_at > 1 && remedy_at < length ? remedy_at : 0;
+	}
+	return too_old ? -ENODEV : reply->header.status;
 }
 
 union control {

@@ -79,7 +79,7 @@ struct wire_header {
 	uint32_t magic;
 	uint16_t version, type;
 	uint32_t flags;
-	int32_t status; /* a reply's 0, or its negative errno; the body is then the text */
+	int32_t status; /* a reply's 0, or its negative errno; the body is then a refusal */
 };
 
 struct wire_request {
@@ -126,13 +126,20 @@ struct wire_group {
 	uint32_t reserved[7];
 };
 
+/* The first release sent only text, and zeros after it. */
+struct wire_refusal {
+	char text[WIRE_ERROR_SIZE - 2 * sizeof(uint16_t)];
+	uint16_t cause, remedy_at; /* as in struct error */
+};
+
 struct wire_reply {
 	struct wire_header header;
 	union {
 		struct wire_cpu cpu;
 		struct wire_lease lease;
 		struct wire_group group;
-		char error[WIRE_ERROR_SIZE];
+		struct wire_refusal refusal;
+		char error[WIRE_ERROR_SIZE]; /* a refusal, as the first release reads it */
 	};
 };
 
@@ -149,6 +156,11 @@ size_t wire_reply_size(const struct wire_header *header);
 int wire_request_check(const struct wire_request *request, size_t size, struct error *error);
 int wire_reply_check(const struct wire_reply *reply, size_t size,
 		     const struct wire_request *request, struct error *error);
+
+void wire_refusal_write(struct wire_reply *reply, int code, const struct error *error);
+
+/* For a checked reply whose status is not 0. Returns the errno that the caller should give. */
+int wire_refusal_read(const struct wire_reply *reply, struct error *error);
 
 /* Neither blocks or raises SIGPIPE. @fds may be NULL; to receive, that discards any sent. */
 int wire_send(int socket, const void *message, size_t size, const struct wire_fds *fds);

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 #include "sys/files.h"
 #include "unit.h"
 

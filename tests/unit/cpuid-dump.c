@@ -1,6 +1,6 @@
 #include <ctype.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 #include "unit.h"
 
 #define DUMP_SIZE 8192

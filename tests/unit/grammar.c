@@ -1,7 +1,7 @@
 #include <ctype.h>
 
+#include "base/text.h"
 #include "pmu/perf-attr.h"
-#include "pmu/text.h"
 #include "unit.h"
 
 #define U PMU_EVENT_USER
@@ -113,7 +113,7 @@ static int find_l2_miss(void *context, const char *name, struct pmu_event *event
 			struct error *error)
 {
 	if (text_distance(name, context) != 0)
-		return error_set(error, -ENOENT, "no '%s' in the table", name);
+		return error_set(error, PMC_CAUSE_UNKNOWN_NAME, "no '%s' in the table", name);
 	*event = (struct pmu_event){ .config = 0x10d1, .counters = 0xf };
 	return 0;
 }

@@ -1,4 +1,4 @@
-#include "pmu/text.h"
+#include "base/text.h"
 #include "unit.h"
 
 #define F(n) BIT(32 + (n))

@@ -1,6 +1,6 @@
 #include "pmu/selection.h"
+#include "base/text.h"
 #include "pmu/plan.h"
-#include "pmu/text.h"
 #include "unit.h"
 
 #define FOUR "0xc4,0xc5,0xc4:0x1,0xc5:0x1"
@@ -144,7 +144,7 @@ TEST(refusals_name_what_to_drop)
 static int busy_past_one_event(const struct pmu_venue *venue, const struct pmu_event *events,
 			       unsigned n_events, struct error *error)
 {
-	return n_events > 1 ? error_set(error, -EBUSY, "busy")
+	return n_events > 1 ? error_set(error, PMC_CAUSE_COUNTERS_BUSY, "busy")
 			    : fits_a_lease(venue, events, 1, error);
 }
 

@@ -1,4 +1,4 @@
-#include "pmu/text.h"
+#include "base/text.h"
 #include "unit.h"
 
 TEST(numbers)
@@ -100,20 +100,36 @@ TEST(errors_are_one_safe_line)
 {
 	struct error error;
 
-	assert_int_equal(error_set(&error, -EBUSY, "%s", "a\nb"), -EBUSY);
-	error_format(&error, "first: %s", error.text);
+	assert_int_equal(error_set(&error, PMC_CAUSE_LEASED, "%s", "a\nb"), -EBUSY);
+	error_prefix(&error, "first: ");
 	assert_string_equal(error.text, "first: a\\x0ab");
-	error_format(&error, "%5000d", 1);
+	error_describe(&error, PMC_CAUSE_LEASED, "%5000d; wait", 1);
 	assert_int_equal(strlen(error.text), ERROR_TEXT_SIZE - 1);
-	assert_int_equal(error_set(NULL, -EIO, "unheard"), -EIO);
+	assert_string_equal(error_remedy(&error), cause_row(PMC_CAUSE_LEASED)->remedy);
+	assert_int_equal(error_set(NULL, PMC_CAUSE_UNEXPECTED, "unheard"), -EIO);
+}
+
+TEST(an_error_keeps_its_cause_and_remedy_whatever_the_arguments_hold)
+{
+	struct error error;
+
+	error_describe(&error, PMC_CAUSE_BAD_FILE, "cannot read %s; mend %s", "a; \n", "it; now");
+	error_prefix(&error, "%s: ", "b; c");
+	assert_int_equal(error.cause, PMC_CAUSE_BAD_FILE);
+	assert_string_equal(error_remedy(&error), "mend it; now");
+	assert_int_equal(error_problem_length(&error), strlen("b; c: cannot read a; \\x0a"));
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(numbers),           cmocka_unit_test(durations),
-		cmocka_unit_test(counts_and_ranges), cmocka_unit_test(trimming_and_escaping),
-		cmocka_unit_test(distances),         cmocka_unit_test(errors_are_one_safe_line),
+		cmocka_unit_test(numbers),
+		cmocka_unit_test(durations),
+		cmocka_unit_test(counts_and_ranges),
+		cmocka_unit_test(trimming_and_escaping),
+		cmocka_unit_test(distances),
+		cmocka_unit_test(errors_are_one_safe_line),
+		cmocka_unit_test(an_error_keeps_its_cause_and_remedy_whatever_the_arguments_hold),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "command.h"
-#include "pmu/text.h"
-#include "routes.h"
+#include "count/routes.h"
 
 #define LONG_ONLY 256
 
@@ -66,8 +66,9 @@ static int parse_number(uint32_t *out, enum option_id id, char *text, uint32_t l
 	uint64_t value;
 
 	if (!text_to_number(text_trim(text), &value) || value < lowest || value > highest)
-		return error_set(error, -EINVAL, "--%s takes a number from %u to %u, not '%.80s'",
-				 options[id].name, lowest, highest, text);
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "--%s takes a number from %u to %u, not '%.80s'", options[id].name,
+				 lowest, highest, text);
 	*out = value;
 	return 0;
 }
@@ -82,7 +83,8 @@ static int add_cpus(struct arguments *arguments, char *text, struct error *error
 	else if ((r = cpus_parse(&cpus, text, error)) < 0)
 		return r;
 	if (cpus_count(&cpus) == 0)
-		return error_set(error, -EINVAL, "--cpu names no CPU; write it like 3 or 0-3,8");
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "--cpu names no CPU; write it like 3 or 0-3,8");
 	FOR_EACH_CPU(cpu, &cpus)
 		cpus_add(&arguments->cpus, cpu);
 	return 0;
@@ -95,10 +97,11 @@ static int add_events(struct arguments *arguments, char *text, struct error *err
 
 	text = text_trim(text);
 	if (used + strlen(text) + 2 > sizeof(arguments->events))
-		return error_set(error, -EINVAL, "the events take more than %zu bytes; list fewer",
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "the events take more than %zu bytes; list fewer",
 				 sizeof(arguments->events));
 	if (!*text)
-		return error_set(error, -EINVAL,
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 				 "an event is empty; name one, such as 'instructions'");
 	text_append(arguments->events, sizeof(arguments->events), "%s%s",
 		    used && arguments->events[used - 1] != ',' && text[0] != ',' ? "," : "", text);
@@ -117,8 +120,8 @@ static int parse_user(uint32_t *out, char *text, struct error *error)
 	}
 	user = getpwnam(text);
 	if (!user)
-		return error_set(error, -EINVAL, "there is no user '%.80s'; give a name or a uid",
-				 text);
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "there is no user '%.80s'; give a name or a uid", text);
 	*out = user->pw_uid;
 	return 0;
 }
@@ -128,7 +131,7 @@ static int parse_route(uint32_t *out, const char *text, struct error *error)
 	enum pmc_route route;
 
 	if (!route_from_text(text, &route))
-		return error_set(error, -EINVAL,
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 				 "'%.80s' is not a route; use msr, perf, broker or any", text);
 	*out = route;
 	return 0;
@@ -153,11 +156,13 @@ static int set_option(struct arguments *arguments, enum option_id id, char *text
 		return 0;
 	case OPTION_SEPARATOR:
 		arguments->separator = strcmp(text, "\\t") == 0 ? "\t" : text;
-		return *text ? 0 : error_set(error, -EINVAL, "the separator is empty; use -x,");
+		return *text ? 0
+			     : error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+					 "the separator is empty; use -x,");
 	case OPTION_FOR:
 		if (text_to_seconds(text_trim(text), &arguments->seconds))
 			return 0;
-		return error_set(error, -EINVAL,
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 				 "'%.80s' is not a time; write it like 90s, 10min, 2h or forever",
 				 text);
 	case OPTION_INTERVAL:
@@ -209,7 +214,8 @@ static int read_options(struct arguments *arguments, const struct command *comma
 		} else {
 			char letter[3] = { '-', (char)optopt };
 
-			r = error_set(report, -EINVAL, "option '%.80s' %s; see `pmcctl %s --help`",
+			r = error_set(report, PMC_CAUSE_BAD_ARGUMENT,
+				      "option '%.80s' %s; see `pmcctl %s --help`",
 				      optopt > 0 && optopt < LONG_ONLY ? letter : argv[optind - 1],
 				      found == ':' ? "needs a value" : "is unknown here",
 				      command->name);
@@ -234,23 +240,27 @@ int arguments_parse(struct arguments *arguments, const struct command *command, 
 	arguments->n_words = argc - optind;
 
 	FOR_EACH_BIT(id, command->required & ~arguments->given)
-		return error_set(error, -EINVAL, "--%s is missing; use `pmcctl %s %s`",
-				 options[id].name, command->name, command->usage);
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "--%s is missing; use `pmcctl %s %s`", options[id].name,
+				 command->name, command->usage);
 	if (command->words == TAKES_NOTHING && arguments->n_words > 0)
-		return error_set(error, -EINVAL, "'%.80s' is not expected here; use `pmcctl %s %s`",
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "'%.80s' is not expected here; use `pmcctl %s %s`",
 				 arguments->words[0], command->name, command->usage);
 	for (unsigned i = 0; r == 0 && command->words == TAKES_EVENTS && i < arguments->n_words;
 	     i++)
 		r = add_events(arguments, arguments->words[i], error);
 	if (r == 0 && command->words == TAKES_EVENTS && !arguments->events[0])
-		return error_set(error, -EINVAL, "no event is given; use `pmcctl %s %s`",
-				 command->name, command->usage);
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "no event is given; use `pmcctl %s %s`", command->name,
+				 command->usage);
 	return r;
 }
 
 int arguments_one_cpu(const struct arguments *arguments, struct error *error)
 {
 	if (cpus_count(&arguments->cpus) != 1)
-		return error_set(error, -EINVAL, "--cpu takes a single CPU here; name one");
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "--cpu takes a single CPU here; name one");
 	return (int)cpus_next(&arguments->cpus, 0);
 }

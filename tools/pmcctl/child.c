@@ -20,12 +20,13 @@ static sigset_t awaited, mask_at_start;
 static int explain(const char *name, int code, struct error *error)
 {
 	if (code == ENOENT || code == ENOTDIR)
-		return error_set(error, -ENOPKG,
+		return error_set(error, PMC_CAUSE_COMMAND_NOT_FOUND,
 				 "cannot run '%.200s': it, or its interpreter, is not found; "
 				 "check the name and PATH",
 				 name);
-	return error_set(error, -ENOEXEC, "cannot run '%.200s': %s; check the file and its mode",
-			 name, strerror(code));
+	return error_set(error, PMC_CAUSE_CANNOT_RUN,
+			 "cannot run '%.200s': %s; check the file and its mode", name,
+			 strerror(code));
 }
 
 static int why_not_runnable(const char *path)
@@ -44,7 +45,8 @@ int child_find(struct child *child, char **argv, struct error *error)
 
 	*child = (struct child){ .argv = argv, .failure = -1 };
 	if (!name)
-		return error_set(error, -EINVAL, "no command is given; put one after --");
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "no command is given; put one after --");
 	if (strchr(name, '/')) {
 		snprintf(child->path, sizeof(child->path), "%s", name);
 		code = why_not_runnable(name);
@@ -106,14 +108,16 @@ int child_prepare(struct child *child, int cpu, struct error *error)
 
 	hold_signals();
 	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
-		return error_set(error, -EDQUOT, "cannot make a pipe: %m; raise `ulimit -n`");
+		return error_set(error, PMC_CAUSE_NO_DESCRIPTORS,
+				 "cannot make a pipe: %m; raise `ulimit -n`");
 	child->pid = fork();
 	if (child->pid == 0)
 		become_command(child, parent, ends[1]);
 	close(ends[1]);
 	child->failure = ends[0];
 	if (child->pid < 0 || waitid(P_PID, child->pid, &state, WSTOPPED | WEXITED | WNOWAIT) < 0) {
-		error_format(error, "cannot start a process: %m; check `ulimit -u`");
+		error_set(error, PMC_CAUSE_UNEXPECTED,
+			  "cannot start a process: %m; check `ulimit -u`");
 		child_abandon(child);
 		return -EIO;
 	}

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <sys/types.h>
 
-#include "pmu/error.h"
+#include "base/error.h"
 
 struct child {
 	char path[PATH_MAX];

@@ -1,7 +1,7 @@
 /* What a pmcctl command is, and the arguments that it is given. */
 #pragma once
 
-#include "pmu/error.h"
+#include "base/error.h"
 #include "sys/cpus.h"
 
 /* Scripts rely on these. A command that runs a program otherwise passes its status on. */

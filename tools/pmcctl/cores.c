@@ -75,7 +75,9 @@ static int load_host(struct cores *out, const struct arguments *arguments, struc
 		out->n++;
 	}
 	if (out->n == 0)
-		return r < 0 ? r : error_set(error, -ENXIO, "no CPU can be listed; mount sysfs");
+		return r < 0 ? r
+			     : error_set(error, PMC_CAUSE_NO_SUCH_CPU,
+					 "no CPU can be listed; mount sysfs");
 	return 0;
 }
 

@@ -2,7 +2,7 @@
 #include <libsmartcols.h>
 #include <string.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 #include "vendor/encoding.h"
 
 #define MAX_CORE_TYPES 8
@@ -70,7 +70,7 @@ static int encode_item(struct encoding *out, const struct encoder *encoder, unsi
 	int r;
 
 	if (pmu_item_is_topdown(item))
-		return error_set(error, -EINVAL,
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 				 "'%s' is several events, not one code; `pmcctl program --dry-run` "
 				 "shows them",
 				 item->text);
@@ -136,8 +136,8 @@ static int run(const struct arguments *arguments, struct error *error)
 	int r;
 
 	if (!arguments->n_words && !arguments->events[0])
-		return error_set(error, -EINVAL, "no event is given; use `pmcctl encode %s`",
-				 command_encode.usage);
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "no event is given; use `pmcctl encode %s`", command_encode.usage);
 	r = cores_load(&encoder.cores, arguments, error);
 	if (r < 0)
 		return r;

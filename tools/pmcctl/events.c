@@ -41,7 +41,7 @@ int event_lists_get(struct event_lists *lists, const struct pmu_core *core,
 			return 0;
 	}
 	if (lists->n == ARRAY_SIZE(lists->list))
-		return error_set(error, -ENOSPC,
+		return error_set(error, PMC_CAUSE_TOO_MANY_EVENTS,
 				 "these CPUs have too many types of core; name fewer");
 
 	list = must_have(calloc(1, sizeof(*list)));

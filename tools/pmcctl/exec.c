@@ -6,9 +6,9 @@
 
 #include "../preload/preload.h"
 #include "child.h"
+#include "count/tenancy.h"
 #include "events.h"
 #include "sys/files.h"
-#include "tenancy.h"
 #include "verdict.h"
 
 /* The program names counters by number, so a lease that it joins must have them in those places. */
@@ -77,7 +77,7 @@ static int preload_shim(const struct child *child, unsigned cpu, struct error *e
 	char shim[PATH_MAX];
 
 	if (obstacle)
-		return error_set(error, -ENODEV,
+		return error_set(error, PMC_CAUSE_NO_RDPMC,
 				 "'%.200s' is %s, so it cannot be given rdpmc by itself and needs "
 				 "rdpmc=2; link it dynamically or with libpmcclient, or have root "
 				 "set rdpmc = machine in pmcd.conf",
@@ -87,7 +87,7 @@ static int preload_shim(const struct child *child, unsigned cpu, struct error *e
 	if (access(shim, R_OK) < 0)
 		snprintf(shim, sizeof(shim), "%s", PMCD_LIBDIR "/" PRELOAD_FILE);
 	if (access(shim, R_OK) < 0 || strpbrk(shim, " :"))
-		return error_set(error, -ENODEV,
+		return error_set(error, PMC_CAUSE_NOT_INSTALLED,
 				 "%s cannot be preloaded; install pmcd, at a path without spaces",
 				 shim);
 	if (asprintf(&list, "%s%s%s", others ? others : "", others ? ":" : "", shim) < 0 ||
@@ -104,9 +104,9 @@ static int allow_rdpmc(const struct tenancy *tenancy, const struct child *child,
 	if (tenancy->flags & WIRE_RDPMC)
 		return preload_shim(child, tenancy->cpu, error);
 	if (tenancy->flags & WIRE_SIMULATED)
-		return error_set(error, -ENODEV,
+		return error_set(error, PMC_CAUSE_WRONG_ROUTE,
 				 "pmcd-sim has no rdpmc to give; use `pmcctl stat`");
-	return error_set(error, -ENODEV,
+	return error_set(error, PMC_CAUSE_NO_RDPMC,
 			 "rdpmc is switched off on this machine; have root write 1 to "
 			 "/sys/bus/event_source/devices/cpu*/rdpmc");
 }
@@ -124,11 +124,11 @@ static int run_and_verify(struct tenancy *tenancy, struct child *child, struct e
 		return r;
 	r = tenancy_update(tenancy, WIRE_CLOSE, 0, error);
 	if (r == 0 && tenancy->lease.n_jumps != n_jumps)
-		r = error_set(error, -ESTALE, "another program wrote a counter; stop it");
+		r = error_set(error, PMC_CAUSE_COUNTER_WRITTEN,
+			      "another program wrote a counter; stop it");
 	if (r < 0)
-		return error_set(error, -ESTALE, "do not trust what the command read: %s",
-				 error->text);
-	return 0;
+		error_prefix(error, "do not trust what the command read: ");
+	return r < 0 ? -ESTALE : 0;
 }
 
 static int run(const struct arguments *arguments, struct error *error)

@@ -1,6 +1,6 @@
+#include "base/text.h"
 #include "cores.h"
 #include "output.h"
-#include "pmu/text.h"
 #include "pmu/topdown.h"
 #include "sys/host.h"
 
@@ -103,7 +103,7 @@ static int run(const struct arguments *arguments, struct error *error)
 
 	if (r < 0)
 		return r;
-	error_format(error, "this CPU reports no PMU");
+	error_set(error, PMC_CAUSE_NO_PMU, "this CPU reports no PMU");
 	has_pmu = arguments->cpuid_file ? cores.cpus[0].core.counters != 0
 					: host_find_pmus(&pmus, error) == 0;
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "pmu/base.h"
+#include "base/base.h"
 
 struct interval {
 	uint64_t started_ns, period_ns, due_ns;

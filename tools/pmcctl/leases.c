@@ -12,7 +12,8 @@ int lease_next(struct connection *connection, unsigned from, struct wire_reply *
 			: -ESRCH;
 
 	if (r == 0 && reply->lease.cpu < from)
-		return error_set(error, -ENODEV, "pmcd lists its leases out of order; restart it");
+		return error_set(error, PMC_CAUSE_BAD_REPLY,
+				 "pmcd lists its leases out of order; restart it");
 	return r == -ESRCH ? 0 : r < 0 ? r : 1;
 }
 

@@ -1,7 +1,7 @@
 /* What the commands that show leases have in common. */
 #pragma once
 
-#include "connection.h"
+#include "count/connection.h"
 #include "output.h"
 
 /* The first lease on a CPU from @from on. Returns 1, 0 if there is none, or an error. */

@@ -1,7 +1,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 #include "pmu/topdown.h"
 #include "vendor/encoding.h"
 

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "command.h"
-#include "pmu/text.h"
 #include "verdict.h"
 
 /* clang-format off */
@@ -77,11 +77,12 @@ static int find_command(const struct command **out, const char *name, struct err
 		if (text_distance(name, commands[i]->name) < text_distance(name, nearest->name))
 			nearest = commands[i];
 	if (text_distance(name, nearest->name) > 2)
-		return error_set(error, -EINVAL, "there is no command '%.80s'; see `pmcctl --help`",
-				 name);
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "there is no command '%.80s'; see `pmcctl --help`", name);
 	if (strcasecmp(name, nearest->name) != 0)
-		return error_set(error, -EINVAL, "there is no command '%s'; did you mean '%s'?",
-				 name, nearest->name);
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "there is no command '%s'; did you mean '%s'?", name,
+				 nearest->name);
 	*out = nearest;
 	return 0;
 }
@@ -96,7 +97,8 @@ static int run(struct arguments *arguments, int argc, char **argv, struct error 
 		return run(arguments, argc - 1, argv + 1, error);
 	}
 	if (argc == 0)
-		return error_set(error, -EINVAL, "no command is given; see `pmcctl --help`");
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "no command is given; see `pmcctl --help`");
 	if (strcmp(argv[0], "--version") == 0)
 		return puts("pmcctl " PMCD_VERSION) < 0;
 	if (strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0 ||
@@ -125,7 +127,8 @@ int main(int argc, char **argv)
 	int r = run(&arguments, argc - 1, argv + 1, &error);
 
 	if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
-		r = error_set(&error, -EIO, "cannot write the output: %m; check where it goes");
+		r = error_set(&error, PMC_CAUSE_OUTPUT,
+			      "cannot write the output: %m; check where it goes");
 	if (r >= 0)
 		return r;
 
@@ -135,6 +138,8 @@ int main(int argc, char **argv)
 		json_object *details = json_add_object(root, "error");
 
 		json_add_text(details, "message", error.text);
+		json_add_text(details, "cause", cause_row(error.cause)->name);
+		json_add_text(details, "remedy", error_remedy(&error));
 		json_add_number(details, "exit_code", exit_code_for(r));
 		if (r == -ESTALE)
 			json_add_verdict(root, PMC_SPOILED_LEASE);

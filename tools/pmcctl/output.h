@@ -4,7 +4,7 @@
 #include <json.h>
 #include <stdio.h>
 
-#include "pmu/base.h"
+#include "base/base.h"
 
 /* Each adds to the object @parent under @key, or with a NULL key to the array @parent. */
 json_object *json_add_object(json_object *parent, const char *key);

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
+#include "count/tenancy.h"
 #include "events.h"
 #include "leases.h"
-#include "tenancy.h"
 #include "verdict.h"
 
 struct order {

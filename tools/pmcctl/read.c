@@ -1,7 +1,7 @@
+#include "base/text.h"
 #include "command.h"
 #include "interval.h"
 #include "leases.h"
-#include "pmu/text.h"
 #include "verdict.h"
 
 struct reader {
@@ -107,7 +107,8 @@ static int run(const struct arguments *arguments, struct error *error)
 	int r;
 
 	if (option_given(arguments, OPTION_COUNT) && !option_given(arguments, OPTION_INTERVAL))
-		return error_set(error, -EINVAL, "--count counts intervals; add -I MS");
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "--count counts intervals; add -I MS");
 	reader.n_cpus = cpus_count(&arguments->cpus);
 	reader.cpus = must_have(calloc(reader.n_cpus, sizeof(*reader.cpus)));
 	r = read_leases(&reader, error);

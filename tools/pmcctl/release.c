@@ -45,7 +45,8 @@ static int run(const struct arguments *arguments, struct error *error)
 	if (option_given(arguments, OPTION_UID))
 		r = find_leases_of_user(&cpus, &connection, arguments, error);
 	else if (!option_given(arguments, OPTION_CPU))
-		r = error_set(error, -EINVAL, "nothing is named to release; give --cpu or --uid");
+		r = error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+			      "nothing is named to release; give --cpu or --uid");
 	if (r == 0)
 		r = release_all(&connection, &cpus, WIRE_CHECK_ONLY, error);
 	if (r == 0)

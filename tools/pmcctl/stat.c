@@ -1,9 +1,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "measure/summary.h"
 #include "measure/tree.h"
-#include "pmu/text.h"
 #include "verdict.h"
 
 #define DEFAULT_EVENTS "instructions?,cycles?,branches?,branch-misses?"
@@ -170,7 +170,8 @@ static int run(const struct arguments *arguments, struct error *error)
 	int r;
 
 	if (arguments->separator && option_given(arguments, OPTION_JSON))
-		return error_set(error, -EINVAL, "-x and --json are two formats; choose one");
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "-x and --json are two formats; choose one");
 	r = measurement_take(&measurement, arguments,
 			     arguments->events[0] ? arguments->events : DEFAULT_EVENTS, error);
 	if (r < 0)

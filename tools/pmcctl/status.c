@@ -1,8 +1,8 @@
 #include <pwd.h>
 
+#include "base/text.h"
 #include "command.h"
 #include "leases.h"
-#include "pmu/text.h"
 #include "verdict.h"
 
 static const char *user_name(uid_t uid, char buffer[CELL_SIZE])

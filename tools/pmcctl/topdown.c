@@ -57,14 +57,15 @@ static int run(const struct arguments *arguments, struct error *error)
 	if (arguments->n_words == 0)
 		return topdown_live(arguments, item, error);
 	if (option_given(arguments, OPTION_INTERVAL) || option_given(arguments, OPTION_COUNT))
-		return error_set(error, -EINVAL,
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 				 "-I and -n are for a live view; drop them, or the command");
 	r = measurement_take(&measurement, arguments, item, error);
 	if (r < 0)
 		return r;
 	n = grow_trees(&measurement, trees);
 	if (n == 0 && !measurement.child.interrupted)
-		return error_set(error, -ESTALE, "no slots were counted; run `pmcctl selftest`");
+		return error_set(error, PMC_CAUSE_NOT_COUNTED,
+				 "no slots were counted; run `pmcctl selftest`");
 	print(&measurement, trees, n);
 	return measurement_finish(&measurement, error);
 }

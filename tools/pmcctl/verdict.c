@@ -1,6 +1,6 @@
 #include "verdict.h"
 
-#include "routes.h"
+#include "count/routes.h"
 
 /* What a cause means for a whole command or CPU, where the library speaks of one region. */
 static const struct {

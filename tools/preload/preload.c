@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
+#include "count/tenancy.h"
 #include "sys/cpus.h"
-#include "tenancy.h"
 
 static __attribute__((constructor)) void ask_for_rdpmc(void)
 {

@@ -5,7 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 #include "trial.h"
 
 /* More than any reader adds to a region, the one that goes through the socket included. */

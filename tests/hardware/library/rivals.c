@@ -1,7 +1,7 @@
 /* Others want the counters of a running client: the watchdog, perf, and tools that write MSRs. */
 #include <sys/ioctl.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 #include "sys/host.h"
 #include "sys/perf.h"
 #include "watch.h"

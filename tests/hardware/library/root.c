@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 #include "sys/files.h"
 #include "sys/host.h"
 

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 #include "root.h"
 #include "sys/host.h"
 

@@ -67,7 +67,7 @@ WRAP(undo_store_list, NULL)(struct cpus *out)
 WRAP(status_page_open, NULL, NULL)(struct status_page *page, struct error *error)
 {
 	if (sim_operation("make the status page") < 0)
-		return error_set(error, -EIO, "an injected fault; try again");
+		return error_set(error, PMC_CAUSE_UNEXPECTED, "an injected fault; try again");
 	return __real_status_page_open(page, error);
 }
 

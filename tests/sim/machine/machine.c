@@ -7,9 +7,9 @@
 #include <sys/file.h>
 #include <sys/socket.h>
 
+#include "base/text.h"
 #include "faults.h"
 #include "models.h"
-#include "pmu/text.h"
 #include "state.h"
 #include "sys/files.h"
 #include "sys/host.h"
@@ -33,7 +33,9 @@ static int n_handles;
 
 static int explain(int code, struct error *error)
 {
-	return code < 0 ? error_set(error, code, "an injected fault; try again") : code;
+	return code < 0 ? error_set_as(error, code, PMC_CAUSE_UNEXPECTED,
+				       "an injected fault; try again")
+			: code;
 }
 
 static void on_signal(int number)
@@ -62,8 +64,8 @@ int machine_start(struct error *error)
 	int file;
 
 	if (count && (!text_to_number(count, &n_cpus) || n_cpus < 1 || n_cpus > MAX_CPUS))
-		return error_set(error, -EINVAL, "PMCD_SIM_CPUS is '%.40s'; use 1 to %u", count,
-				 MAX_CPUS);
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "PMCD_SIM_CPUS is '%.40s'; use 1 to %u", count, MAX_CPUS);
 	file = sim_attach(setting("PMCD_SIM_STATE", NULL),
 			  setting("PMCD_SIM_MODEL", SIM_DEFAULT_MODEL), n_cpus, error);
 	if (file < 0)
@@ -75,7 +77,8 @@ int machine_start(struct error *error)
 
 	stall_over = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (stall_over < 0 || socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, hotplug) < 0)
-		return error_set(error, -EIO, "cannot start the simulator: %m; check the limits");
+		return error_set(error, PMC_CAUSE_UNEXPECTED,
+				 "cannot start the simulator: %m; check the limits");
 	sigaction(SIGUSR1, &action, NULL);
 	sigaction(SIGUSR2, &action, NULL);
 	return 0;
@@ -114,7 +117,7 @@ int machine_describe(unsigned cpu, struct machine_cpu *out, struct error *error)
 		return r;
 	if (sim_core(cpu)->style == PMU_STYLE_NONE)
 		return error_set(
-			error, -ENODEV,
+			error, PMC_CAUSE_NO_PMU,
 			"this simulated machine has no PMU; choose another PMCD_SIM_MODEL");
 	*out = (struct machine_cpu){ .core = *sim_core(cpu), .sibling = sim->cpus[cpu].sibling };
 	model_leaves(sim->model, cpu, &out->leaves);
@@ -129,11 +132,12 @@ int machine_msr_open(unsigned cpu, struct error *error)
 	if (r < 0)
 		return r;
 	if (sim->locked_down)
-		return error_set(error, -ENODEV,
+		return error_set(error, PMC_CAUSE_LOCKDOWN,
 				 "kernel lockdown forbids MSR writes; use the broker route");
 	handle = fcntl(stall_over, F_DUPFD_CLOEXEC, 0);
 	if (handle < 0)
-		return error_set(error, -EDQUOT, "pmcd cannot open a CPU: %m; raise its limits");
+		return error_set(error, PMC_CAUSE_NO_DESCRIPTORS,
+				 "pmcd cannot open a CPU: %m; raise its limits");
 	if (handle >= n_handles) {
 		unsigned *grown =
 			reallocarray(cpu_of_handle, 2 * (size_t)handle + 1, sizeof(*grown));
@@ -253,7 +257,7 @@ int machine_guard_open(struct machine_guard **out, unsigned cpu, const struct pe
 		return r;
 	if (state->watchdog_counter != SIM_NO_COUNTER || state->guard_counter != SIM_NO_COUNTER ||
 	    counter_rdpmc_index(counter) != index)
-		return error_set(error, -EBUSY,
+		return error_set(error, PMC_CAUSE_COUNTERS_BUSY,
 				 "CPU %u is busy: a pinned perf event has its counters; "
 				 "stop that tool, or choose another CPU",
 				 cpu);
@@ -327,7 +331,8 @@ int machine_scrub_finish(struct machine_scrub *scrub)
 
 static int no_perf_events(struct error *error)
 {
-	return error_set(error, -ENODEV, "the simulator has only the msr route; name a CPU");
+	return error_set(error, PMC_CAUSE_WRONG_ROUTE,
+			 "the simulator has only the msr route; name a CPU");
 }
 
 int machine_ticket_open(const struct machine_cpu *cpu, struct error *error)

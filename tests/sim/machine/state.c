@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "models.h"
-#include "pmu/text.h"
 #include "sys/files.h"
 
 /* Changes with the layout, so that another build's file is refused. */
@@ -41,7 +41,8 @@ static int choose_model(const char *model, struct error *error)
 	}
 	for (const char *const *name = model_names; *name; name++)
 		text_append(known, sizeof(known), " %s", *name);
-	return error_set(error, -EINVAL, "no model is called '%.40s'; choose from%s", model, known);
+	return error_set(error, PMC_CAUSE_BAD_ARGUMENT, "no model is called '%.40s'; choose from%s",
+			 model, known);
 }
 
 static void boot(const char *model, unsigned n_cpus)
@@ -66,13 +67,15 @@ static int map_file(const char *path, unsigned n_cpus, bool *is_new, struct erro
 	file = path ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)
 		    : memfd_create("pmcd-sim", MFD_CLOEXEC);
 	if (file < 0 || fstat(file, &status) < 0)
-		return error_set(error, -EIO, "cannot open the state file: %m; check its path");
+		return error_set(error, PMC_CAUSE_UNEXPECTED,
+				 "cannot open the state file: %m; check its path");
 	*is_new = status.st_size == 0;
 	mapped_size = *is_new ? size_for(n_cpus) : (size_t)status.st_size;
 	if ((*is_new && ftruncate(file, (off_t)mapped_size) < 0) ||
 	    (area = mmap(NULL, mapped_size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)) ==
 		    MAP_FAILED)
-		return error_set(error, -EIO, "cannot map the state file: %m; check its path");
+		return error_set(error, PMC_CAUSE_UNEXPECTED,
+				 "cannot map the state file: %m; check its path");
 	sim = area;
 	return 0;
 }
@@ -88,7 +91,8 @@ int sim_attach(const char *path, const char *model, unsigned n_cpus, struct erro
 		boot(model, n_cpus);
 	if (r == 0 && (sim->magic != MAGIC || mapped_size < size_for(0) ||
 		       mapped_size != size_for(sim->n_cpus)))
-		r = error_set(error, -EINVAL, "%s is not this simulator's state; remove it", path);
+		r = error_set(error, PMC_CAUSE_BAD_FILE,
+			      "%s is not this simulator's state; remove it", path);
 	if (r == 0)
 		r = choose_model(sim->model, error);
 	if (r < 0)

@@ -111,12 +111,13 @@ TEST(watchdog_switched_on_under_a_lease_starts_afterwards)
 	assert_restored();
 }
 
-static char *load_record(size_t *size)
+/* Returns its size. */
+static size_t load_record(char **text)
 {
-	char *text;
+	size_t size;
 
-	assert_int_equal(file_load(rig_path(RECORD), 1 << 16, &text, size, NULL), 0);
-	return text;
+	assert_int_equal(file_load(rig_path(RECORD), 1 << 16, text, &size, NULL), 0);
+	return size;
 }
 
 TEST(torn_last_line_costs_nothing)
@@ -124,10 +125,9 @@ TEST(torn_last_line_costs_nothing)
 	static const char tail[] = "field 189 ffffffffffffffff 0 4100";
 	CLEANUP(freep) char *text = NULL;
 	char torn[4096];
-	size_t size;
 
 	crash_with_lease("sapphirerapids", "");
-	text = load_record(&size);
+	load_record(&text);
 	rig_write_file(RECORD, torn, snprintf(torn, sizeof(torn), "%s%s", text, tail));
 	rig_start();
 	assert_restored();
@@ -142,7 +142,7 @@ TEST(damaged_line_is_not_replayed_and_its_counter_is_named)
 	char *line;
 
 	crash_with_lease("sapphirerapids", "");
-	text = load_record(&size);
+	size = load_record(&text);
 	line = strstr(text, "field 187 ");
 	require(line, "the record lacks select 1");
 	line[strlen("field 18")] = '9';

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "../output.h"
-#include "connection.h"
+#include "count/connection.h"
 #include "finding.h"
 #include "sys/files.h"
 

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "../output.h"
+#include "base/text.h"
+#include "count/routes.h"
 #include "finding.h"
-#include "pmu/text.h"
-#include "routes.h"
 
 /* What the first two columns take, and the least that is worth wrapping to. */
 #define MARGIN 27

@@ -25,11 +25,14 @@ struct finding {
 };
 
 #define finding_set(finding, new_status, ...) \
-	((finding)->status = (new_status), error_format(&(finding)->detail, __VA_ARGS__))
+	((finding)->status = (new_status),    \
+	 error_describe(&(finding)->detail, PMC_CAUSE_UNKNOWN, __VA_ARGS__))
 #define finding_block(finding, routes, ...) \
 	((finding)->blocks = (routes), finding_set(finding, FINDING_PROBLEM, __VA_ARGS__))
-#define finding_remedy(finding, ...) error_format(&(finding)->remedy, __VA_ARGS__)
-#define finding_command(finding, ...) error_format(&(finding)->command, __VA_ARGS__)
+#define finding_remedy(finding, ...) \
+	error_describe(&(finding)->remedy, PMC_CAUSE_UNKNOWN, __VA_ARGS__)
+#define finding_command(finding, ...) \
+	error_describe(&(finding)->command, PMC_CAUSE_UNKNOWN, __VA_ARGS__)
 
 /* Takes both from an error, which reads "cause; remedy". */
 void finding_from_error(struct finding *finding, uint32_t routes, const struct error *error);

@@ -6,10 +6,12 @@
 #endif
 
 #include "../output.h"
-#include "counter.h"
+#include "base/text.h"
 #include "finding.h"
-#include "pmu/text.h"
 #include "sys/files.h"
+#include "sys/host.h"
+#include "sys/perf.h"
+#include "sys/rseq.h"
 
 #define ALLOW_WRITES "/sys/module/msr/parameters/allow_writes"
 #define PARANOID_FOR_OWN_THREAD 2

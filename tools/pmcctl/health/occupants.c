@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "../output.h"
+#include "base/text.h"
 #include "finding.h"
-#include "pmu/text.h"
 #include "sys/files.h"
 
 #define MAX_SUSPECTS 6

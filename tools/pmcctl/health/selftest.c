@@ -9,8 +9,8 @@
 
 #include "../cores.h"
 #include "../output.h"
+#include "count/routes.h"
 #include "loops.h"
-#include "routes.h"
 #include "sys/files.h"
 #include "trial.h"
 
@@ -84,9 +84,10 @@ static void test_type(struct selftest *test, unsigned type)
 		test->n_trials++;
 	}
 	if (test->n_trials == before && !test->untested.code)
-		test->untested.code = error_set(&test->untested.reason, failure->code,
-						"CPU %u was not tested: %s",
-						test->cores.cpus[type].cpu, failure->reason.text);
+		test->untested.code =
+			error_set_as(&test->untested.reason, failure->code, failure->reason.cause,
+				     "CPU %u was not tested: %s", test->cores.cpus[type].cpu,
+				     failure->reason.text);
 }
 
 /* Describing a CPU means running on it, so leased ones are left out. */
@@ -100,17 +101,17 @@ static int load_cores(struct selftest *test, struct error *error)
 	FOR_EACH_CPU(cpu, &survey->scope)
 		if (!cpus_has(&reachable, cpu))
 			test->untested.code = error_set(
-				&test->untested.reason, -EACCES,
+				&test->untested.reason, PMC_CAUSE_CPUSET,
 				"CPU %u is outside this process's cpuset; choose another", cpu);
 	if (cpus_count(&selection.cpus) == 0 && test->untested.code)
-		return error_set(error, test->untested.code, "%s", test->untested.reason.text);
+		return error_pass(error, test->untested.code, &test->untested.reason);
 	for (unsigned i = 0; i < survey->pmus.n && !test->untested.code; i++) {
 		struct cpus all = cpus_and(&survey->pmus.pmu[i].cpus, &reachable);
 		struct cpus left = cpus_and(&all, &selection.cpus);
 
 		if (cpus_count(&all) > 0 && cpus_count(&left) == 0)
 			test->untested.code = error_set(
-				&test->untested.reason, -EBUSY,
+				&test->untested.reason, PMC_CAUSE_LEASED,
 				"CPU %u was not tested: all of its type are leased; release one",
 				cpus_next(&all, 0));
 	}
@@ -130,7 +131,7 @@ static enum check_result trial_result(const struct trial *trial)
 /* A wrong count comes first, as it says the most. */
 static int conclude(const struct selftest *test, struct error *error)
 {
-	int r = error_set(error, test->untested.code, "%s", test->untested.reason.text);
+	int r = error_pass(error, test->untested.code, &test->untested.reason);
 
 	for (unsigned i = 0; i < test->n_trials; i++) {
 		const struct trial *trial = &test->trials[i];
@@ -140,19 +141,21 @@ static int conclude(const struct selftest *test, struct error *error)
 			const struct check *check = &trial->checks[j];
 
 			if (check->result == CHECK_FAILED)
-				return error_set(error, -ESTALE,
+				return error_set(error, PMC_CAUSE_MISCOUNT,
 						 "CPU %u miscounts %s through the %s route; report "
 						 "the output of `pmcctl selftest --json`",
 						 trial->cpu, check->event, route);
 			if (check->result == CHECK_SPOILED)
-				r = error_set(error, -ESTALE,
-					      "CPU %u gave too few clean regions; stop other work "
-					      "there, or choose another with --cpu",
-					      trial->cpu);
+				r = error_set_as(
+					error, -ESTALE, PMC_CAUSE_NO_CLEAN_REGION,
+					"CPU %u gave too few clean regions; stop other work "
+					"there, or choose another with --cpu",
+					trial->cpu);
 		}
 		if (trial->failure.code)
-			r = error_set(error, trial->failure.code, "the %s route failed: %s", route,
-				      trial->failure.reason.text);
+			r = error_set_as(error, trial->failure.code, trial->failure.reason.cause,
+					 "the %s route failed: %s", route,
+					 trial->failure.reason.text);
 	}
 	return r;
 }
@@ -309,7 +312,7 @@ static int run_trials(struct selftest *test, struct error *error)
 	if (usable < 0 || r < 0)
 		return usable < 0 ? usable : r;
 	if (test->survey.simulated || !loop_add.run)
-		return error_set(error, -ENODEV, "%s",
+		return error_set(error, PMC_CAUSE_WRONG_ROUTE, "%s",
 				 loop_add.run ? "the simulator does not count real instructions; "
 						"unset PMC_SOCKET"
 					      : "selftest has no loop for this architecture; use "

@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "groups.h"
-#include "routes.h"
-#include "tenancy.h"
+#include "count/groups.h"
+#include "count/routes.h"
+#include "count/tenancy.h"
 
 /* Whatever has a PMU has this event. */
 static const struct pmu_item probe = { .text = "instructions",
@@ -68,7 +68,7 @@ static void try_msr(struct survey *survey, struct connection *connection)
 		int r = check_lease(survey, connection, cpu, &error);
 
 		if (r == 0 && cpus_has(&survey->leased, cpu))
-			r = error_set(&error, -EBUSY,
+			r = error_set(&error, PMC_CAUSE_LEASED,
 				      "CPU %u is busy: you hold its lease; choose another CPU, or "
 				      "run `pmcctl release --cpu %u`",
 				      cpu, cpu);
@@ -112,7 +112,7 @@ static int count_probe(struct survey *survey, const struct perf_group *group, st
 	if (perf_group_enable(group) < 0 || perf_group_read(group, &reading) < 0)
 		return explain_starved(error);
 	if (reading.value[0] == 0)
-		return error_set(error, -ENODEV,
+		return error_set(error, PMC_CAUSE_DEAD_COUNTERS,
 				 "the kernel takes the events but they stay at 0; have the "
 				 "hypervisor or firmware pass the counters through");
 	page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, group->fd[0], 0);
@@ -169,11 +169,11 @@ static void try_thread_route(struct survey *survey, const struct group_source *s
 	route->cpus = unleased;
 	FOR_EACH_CPU(cpu, &survey->scope) {
 		if (!cpus_has(&survey->cpuset, cpu))
-			r = error_set(&error, -EACCES,
+			r = error_set(&error, PMC_CAUSE_CPUSET,
 				      "CPU %u is outside this process's cpuset; choose another",
 				      cpu);
 		else if (cpus_has(&survey->leased, cpu))
-			r = error_set(&error, -EBUSY,
+			r = error_set(&error, PMC_CAUSE_LEASED,
 				      "CPU %u is busy: a lease has its counters; choose another "
 				      "CPU, or see `pmcctl status`",
 				      cpu);
@@ -236,9 +236,11 @@ int survey_require(const struct survey *survey, enum pmc_route route, struct err
 	}
 	failure = &survey->routes[nearest].failure;
 	if (route)
-		return error_set(error, failure->code, "the %s route does not work: %s",
-				 route_name(route), failure->reason.text);
-	return error_set(error, failure->code, "no route works: %s", failure->reason.text);
+		return error_set_as(error, failure->code, failure->reason.cause,
+				    "the %s route does not work: %s", route_name(route),
+				    failure->reason.text);
+	return error_set_as(error, failure->code, failure->reason.cause, "no route works: %s",
+			    failure->reason.text);
 }
 
 int fail_after_report(int code, const struct error *error)

@@ -7,8 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "loops.h"
-#include "pmu/text.h"
 
 /* Short enough that most regions meet no timer tick. */
 #define PASSES 2000
@@ -120,7 +120,8 @@ static void check_share(struct check *check, struct pmc_session *session)
 static void keep_failure(struct trial *trial, int code)
 {
 	if (code < 0 && !trial->failure.code)
-		trial->failure.code = error_set(&trial->failure.reason, code, "%s", pmc_error());
+		trial->failure.code = error_set_as(&trial->failure.reason, code, pmc_error_cause(),
+						   "%s", pmc_error());
 }
 
 static int open_session(struct pmc_session **out, struct trial *trial, const char *events)

@@ -149,7 +149,7 @@ static int read_groups(const struct meter *meter, const struct share *shares,
 		if (!shares[type].n_items)
 			continue;
 		if (perf_group_read(&meter->groups[type], &reading) < 0)
-			return error_set(error, -ESTALE,
+			return error_set(error, PMC_CAUSE_NOT_COUNTED,
 					 "the kernel gave no counts; see `pmcctl doctor`");
 		if (uses_metrics(&shares[type]))
 			fresh_slots += reading.value[slots] - sample->value[slots];
@@ -184,7 +184,7 @@ static int run(struct meter *meter, const struct share *shares, struct child *ch
 		return r;
 	if (out->running_ns == 0)
 		return error_set(
-			error, -ESTALE,
+			error, PMC_CAUSE_NOT_COUNTED,
 			"nothing was counted: the command is setuid, or ran only where "
 			"something else had the counters; see `pmcctl status`, or use --cpu");
 

@@ -1,8 +1,8 @@
 #include "live.h"
 
+#include "count/routes.h"
 #include "interval.h"
 #include "measurement.h"
-#include "routes.h"
 #include "sample.h"
 #include "tree.h"
 #include "verdict.h"
@@ -121,12 +121,13 @@ static int check_arguments(const struct arguments *arguments, struct error *erro
 		return r;
 	if (!option_given(arguments, OPTION_CPU))
 		return error_set(
-			error, -EINVAL,
+			error, PMC_CAUSE_BAD_ARGUMENT,
 			"there is nothing to measure; give a command, or --cpu for a live view");
 	if (option_given(arguments, OPTION_REPEAT))
-		return error_set(error, -EINVAL, "--repeat is for a command; for intervals use -n");
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "--repeat is for a command; for intervals use -n");
 	if (wish.route != PMC_ROUTE_AUTO && wish.route != PMC_ROUTE_MSR)
-		return error_set(error, -EINVAL,
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 				 "the %s route cannot watch a CPU; use msr, or give a command",
 				 route_name(wish.route));
 	return 0;

@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <string.h>
 
+#include "count/routes.h"
 #include "output.h"
-#include "routes.h"
 
 int results_open(FILE **out, const struct arguments *arguments, FILE *usual, struct error *error)
 {
@@ -12,7 +12,7 @@ int results_open(FILE **out, const struct arguments *arguments, FILE *usual, str
 
 	*out = !path ? usual : strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
 	if (!*out)
-		return error_set(error, -EINVAL,
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 				 "cannot write to %.200s: %m; choose another -o FILE", path);
 	return 0;
 }
@@ -24,7 +24,8 @@ int results_close(FILE **stream, struct error *error)
 
 	if (file && file != stdout && file != stderr)
 		failed |= fclose(file) != 0;
-	return failed ? error_set(error, -EIO, "cannot write the results: %m; check where they go")
+	return failed ? error_set(error, PMC_CAUSE_OUTPUT,
+				  "cannot write the results: %m; check where they go")
 		      : 0;
 }
 
@@ -65,7 +66,8 @@ static int choose_route(struct measurement *measurement, struct error *error)
 	if (r < 0)
 		return r;
 	if (!wish.pinned && wish.route == PMC_ROUTE_MSR)
-		return error_set(error, -EINVAL, "the msr route counts one CPU; add --cpu");
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "the msr route counts one CPU; add --cpu");
 	wish.scope = wish.pinned ? PMC_SCOPE_ANY : PMC_SCOPE_THREAD;
 	measurement->meter.cpu = cpu;
 	r = routes_try(&wish, try_route, measurement, error);

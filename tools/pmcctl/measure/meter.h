@@ -2,10 +2,10 @@
 #pragma once
 
 #include "child.h"
-#include "cpu-load.h"
-#include "groups.h"
+#include "count/cpu-load.h"
+#include "count/groups.h"
+#include "count/tenancy.h"
 #include "neighbours.h"
-#include "tenancy.h"
 
 /* What one type of core counts in one pass. With no items, nothing is counted there. */
 struct share {

@@ -5,10 +5,12 @@
 #include <sched.h>
 #include <string.h>
 
+#include "base/text.h"
+#include "count/cpu-load.h"
 #include "output.h"
-#include "pmu/text.h"
-#include "session.h"
+#include "pmcclient.h"
 #include "sys/files.h"
+#include "sys/host.h"
 
 #define PF_KTHREAD 0x00200000
 #define STAT_FLAGS 9

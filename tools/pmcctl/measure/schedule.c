@@ -35,7 +35,7 @@ static int load_lists(struct schedule *schedule, struct meter *meter, struct eve
 	}
 	if (!schedule->list)
 		return error_set(
-			error, -ENODEV,
+			error, PMC_CAUSE_NO_PMU,
 			"no CPU that the command may use has a PMU driver; allow it others");
 	return 0;
 }
@@ -199,7 +199,7 @@ int schedule_build(struct schedule *schedule, struct meter *meter, struct event_
 		if (!pmu_item_is_topdown(&schedule->list->items[i]))
 			continue;
 		if (schedule->topdown_item != PMU_ABSENT)
-			return error_set(error, -EINVAL,
+			return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 					 "a list holds one top-down item; drop '%s'",
 					 schedule->list->items[i].text);
 		/* It goes first, so that level 1 comes from one run. */
@@ -211,7 +211,7 @@ int schedule_build(struct schedule *schedule, struct meter *meter, struct event_
 			r = place_item(schedule, meter, i, error);
 	if (r == 0 && schedule->n_passes == 0)
 		return error_set(
-			error, -ENOENT,
+			error, PMC_CAUSE_NO_SUCH_EVENT,
 			"none of the events can be counted here; add one that can, such as "
 			"'instructions'");
 	return r < 0 ? r : fill_empty_shares(schedule, meter, error);

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "pmu/text.h"
-#include "routes.h"
+#include "base/text.h"
+#include "count/routes.h"
 #include "sample.h"
 #include "verdict.h"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 
 #define BAR_WIDTH 30
 #define TITLE_WIDTH 22

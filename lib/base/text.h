@@ -1,7 +1,7 @@
 /* Strict readers and writers for the small pieces of text that users type. */
 #pragma once
 
-#include "pmu/base.h"
+#include "base/base.h"
 
 #define TEXT_SPACES " \t\r\n\v\f"
 

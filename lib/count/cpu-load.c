@@ -1,4 +1,4 @@
-#include "cpu-load.h"
+#include "count/cpu-load.h"
 
 #include <fcntl.h>
 #include <sched.h>

@@ -1,4 +1,4 @@
-#include "connection.h"
+#include "count/connection.h"
 
 #include <poll.h>
 #include <string.h>
@@ -25,7 +25,7 @@ static uint32_t timeout_ms(const struct connection *connection)
 
 static int explain_silence(const struct connection *connection, struct error *error)
 {
-	return error_set(error, -ENODEV,
+	return error_set(error, PMC_CAUSE_DAEMON_SILENT,
 			 "pmcd did not answer within %u ms; see `systemctl status " PMCD_UNIT "`",
 			 timeout_ms(connection));
 }
@@ -38,16 +38,17 @@ static int explain_connect(const struct connection *connection, int code, struct
 	if (code == EAGAIN)
 		return explain_silence(connection, error);
 	if (code == EMFILE || code == ENFILE)
-		return error_set(error, -EDQUOT, "out of file descriptors; raise `ulimit -n`");
+		return error_set(error, PMC_CAUSE_NO_DESCRIPTORS,
+				 "out of file descriptors; raise `ulimit -n`");
 	/* Neither starting the daemon nor joining its group would help. */
 	if (strcmp(path, WIRE_SOCKET) == 0 && host_find_pmus(&pmus, error) < 0)
 		return -ENODEV;
 	if (code == EACCES || code == EPERM)
-		return error_set(error, -EACCES,
+		return error_set(error, PMC_CAUSE_NOT_IN_GROUP,
 				 "%s is only for members of the group 'pmc'; "
 				 "have root run `usermod -aG pmc USER`, then log in again",
 				 path);
-	return error_set(error, -ENODEV,
+	return error_set(error, PMC_CAUSE_NO_DAEMON,
 			 "pmcd is not running (%s: %s); "
 			 "have root run `systemctl start " PMCD_UNIT "`",
 			 path, strerror(code));
@@ -62,7 +63,8 @@ static int connect_to_daemon(struct connection *connection, struct error *error)
 	const char *path = connection_socket_path();
 
 	if (strlen(path) >= sizeof(address.sun_path))
-		return error_set(error, -EINVAL, "PMC_SOCKET is longer than %zu bytes; shorten it",
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "PMC_SOCKET is longer than %zu bytes; shorten it",
 				 sizeof(address.sun_path) - 1);
 	memcpy(address.sun_path, path, strlen(path));
 	connection->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
@@ -110,7 +112,7 @@ static int exchange(struct connection *connection, const struct wire_request *re
 	if (size == -EMFILE)
 		return explain_connect(connection, EMFILE, error);
 	if (size <= 0)
-		return error_set(error, -ENODEV,
+		return error_set(error, PMC_CAUSE_DAEMON_GONE,
 				 "pmcd hung up: it has stopped or restarted; open a new session");
 	return wire_reply_check(reply, size, request, error) < 0 ? -ENODEV : 0;
 }
@@ -128,12 +130,9 @@ int connection_call(struct connection *connection, const struct wire_request *re
 	if (connection->failure) {
 		/* A late reply would be taken for the answer to the next request. */
 		closep(&connection->socket);
-		r = error_set(error, connection->failure, "%s", connection->reason.text);
+		r = error_pass(error, connection->failure, &connection->reason);
 	} else if (reply->header.status) {
-		r = error_set(error,
-			      reply->header.status == -EPROTONOSUPPORT ? -ENODEV
-								       : reply->header.status,
-			      "%s", reply->error);
+		r = wire_refusal_read(reply, error);
 	} else {
 		return 0;
 	}

@@ -1,8 +1,8 @@
 /* Choosing among the msr, perf and broker routes. */
 #pragma once
 
+#include "base/error.h"
 #include "pmcclient.h"
-#include "pmu/error.h"
 
 struct route_wish {
 	enum pmc_route route;

@@ -1,7 +1,7 @@
 /* A client's side of a lease: choosing the events for a CPU, taking it, and reading it. */
 #pragma once
 
-#include "connection.h"
+#include "count/connection.h"
 #include "pmu/selection.h"
 
 struct tenancy {

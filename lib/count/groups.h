@@ -1,7 +1,7 @@
 /* Perf groups on the calling thread, one for each type of core, by the perf or the broker route. */
 #pragma once
 
-#include "connection.h"
+#include "count/connection.h"
 #include "pmcclient.h"
 #include "pmu/selection.h"
 #include "sys/host.h"

@@ -1,7 +1,7 @@
 /* How busy a CPU has been, by the kernel's own accounts. */
 #pragma once
 
-#include "pmu/base.h"
+#include "base/base.h"
 
 struct cpu_ticks {
 	uint64_t busy, all;

@@ -1,4 +1,4 @@
-#include "tenancy.h"
+#include "count/tenancy.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -27,7 +27,8 @@ int tenancy_describe(struct tenancy *tenancy, struct connection *connection, uns
 	host_decode_core(&tenancy->core, &leaves);
 	pmu_core_set_metrics(&tenancy->core, reply.cpu.metrics_levels);
 	if (tenancy->core.style == PMU_STYLE_KERNEL)
-		return error_set(error, -ENODEV, "only x86 has the msr route; use perf or broker");
+		return error_set(error, PMC_CAUSE_WRONG_ROUTE,
+				 "only x86 has the msr route; use perf or broker");
 	return 0;
 }
 
@@ -51,8 +52,8 @@ static int fits_lease(const struct pmu_venue *venue, const struct pmu_event *eve
 						    lease->counters[i].number };
 	if (pmu_counters_find(counters, lease->n_counters, venue->core, events, n_events, found))
 		return 0;
-	return error_set(error, -ENOSPC, "the lease of CPU %u has other events; release it",
-			 lease->cpu);
+	return error_set(error, PMC_CAUSE_TOO_MANY_EVENTS,
+			 "the lease of CPU %u has other events; release it", lease->cpu);
 }
 
 int tenancy_select(struct tenancy *tenancy, const struct pmu_item *items, unsigned n_items,
@@ -83,7 +84,7 @@ int ticket_map(struct connection *connection, unsigned cpu, void **page, uint32_
 	*flags = reply.header.flags;
 	*page = fds.n ? mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fds.fd[0], 0) : NULL;
 	if (*page == MAP_FAILED)
-		return error_set(error, -EDQUOT,
+		return error_set(error, PMC_CAUSE_NO_LOCKED_MEMORY,
 				 "cannot map the rdpmc ticket: %m; raise `ulimit -l`");
 	return 0;
 }
@@ -159,7 +160,7 @@ int tenancy_take(struct tenancy *tenancy, const struct pmu_item *items, uint32_t
 	tenancy->flags = reply.header.flags;
 	memcpy(tenancy->event_counter, reply.lease.event_counter, sizeof(tenancy->event_counter));
 	if (!is_what_was_asked(tenancy))
-		return error_set(error, -ENODEV,
+		return error_set(error, PMC_CAUSE_BAD_REPLY,
 				 "pmcd granted other events than were asked for; restart it");
 	return tenancy->flags & WIRE_UNSETTLED && !(flags & WIRE_CHECK_ONLY)
 		       ? settle(tenancy, error)
@@ -177,12 +178,12 @@ int tenancy_update(struct tenancy *tenancy, enum wire_type type, uint32_t flags,
 		return r;
 	if (reply.lease.id != tenancy->lease.id ||
 	    reply.lease.n_counters != tenancy->lease.n_counters)
-		return error_set(error, -ESTALE,
-				 "pmcd spoke of another lease than this one; restart it");
+		return error_set_as(error, -ESTALE, PMC_CAUSE_BAD_REPLY,
+				    "pmcd spoke of another lease than this one; restart it");
 	for (unsigned i = 0; i < reply.lease.n_counters; i++)
 		if (reply.lease.counters[i].number != tenancy->lease.counters[i].number)
-			return error_set(error, -ESTALE,
-					 "pmcd moved a counter of this lease; restart it");
+			return error_set_as(error, -ESTALE, PMC_CAUSE_BAD_REPLY,
+					    "pmcd moved a counter of this lease; restart it");
 	tenancy->lease = reply.lease;
 	return 0;
 }

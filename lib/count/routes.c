@@ -1,9 +1,9 @@
-#include "routes.h"
+#include "count/routes.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "pmu/text.h"
+#include "base/text.h"
 
 #define N_ROUTES (PMC_ROUTE_BROKER + 1)
 
@@ -34,7 +34,7 @@ int route_wish_from_environment(struct route_wish *wish, struct error *error)
 
 	if (wish->route != PMC_ROUTE_AUTO || !text || !*text || route_from_text(text, &wish->route))
 		return 0;
-	return error_set(error, -EINVAL,
+	return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 			 "PMC_ROUTE is '%.80s'; set it to msr, perf or broker, or unset it", text);
 }
 
@@ -44,23 +44,26 @@ static bool in_scope(enum pmc_route route, enum pmc_scope scope)
 }
 
 /* Routes that fail for one reason share a clause. */
-static void list_reasons(const struct error *reasons, uint32_t tried, struct error *error)
+static void list_reasons(const struct error *reasons, uint32_t tried, enum pmc_cause cause,
+			 struct error *error)
 {
 	char text[ERROR_TEXT_SIZE] = "no route can count.";
 
 	while (tried) {
-		const char *reason = reasons[next_bit(tried, 0)].text, *separator = " ";
+		const struct error *reason = &reasons[next_bit(tried, 0)];
+		const char *separator = " ";
 
 		FOR_EACH_BIT(route, tried) {
-			if (strcmp(reasons[route].text, reason) != 0)
+			if (reasons[route].cause != reason->cause ||
+			    (!reason->cause && &reasons[route] != reason))
 				continue;
 			text_append(text, sizeof(text), "%s%s", separator, names[route]);
 			separator = ", ";
 			tried &= ~BIT(route);
 		}
-		text_append(text, sizeof(text), ": %s.", reason);
+		text_append(text, sizeof(text), ": %s.", reason->text);
 	}
-	error_format(error, "%s", text);
+	error_describe(error, cause, "%s", text);
 }
 
 int routes_try(const struct route_wish *wish,
@@ -68,6 +71,7 @@ int routes_try(const struct route_wish *wish,
 	       void *context, struct error *error)
 {
 	struct error reasons[N_ROUTES];
+	enum pmc_cause cause = PMC_CAUSE_UNKNOWN;
 	uint32_t tried = 0;
 	int result = -ENODEV;
 
@@ -77,7 +81,7 @@ int routes_try(const struct route_wish *wish,
 		if ((wish->route && route != wish->route) || !in_scope(route, wish->scope))
 			continue;
 		if (route == PMC_ROUTE_MSR && !wish->pinned)
-			r = error_set(error, -ENODEV,
+			r = error_set(error, PMC_CAUSE_WRONG_ROUTE,
 				      "the msr route needs one CPU; pin the thread, or name a CPU");
 		else
 			r = attempt(context, route, error);
@@ -86,15 +90,16 @@ int routes_try(const struct route_wish *wish,
 		if (r != -ENODEV && r != -EACCES)
 			return r;
 		result = r == -EACCES ? r : result;
+		cause = r == result ? error->cause : cause;
 		reasons[route] = *error;
 		tried |= BIT(route);
 	}
 	if (!tried)
-		return error_set(error, -EINVAL,
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 				 "the %s route does not have the scope that was asked for; "
 				 "change one, or unset PMC_ROUTE",
 				 names[wish->route]);
 	if (count_bits(tried) > 1)
-		list_reasons(reasons, tried, error);
+		list_reasons(reasons, tried, cause, error);
 	return result;
 }

@@ -1,4 +1,4 @@
-#include "pmu/text.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "groups.h"
+#include "count/groups.h"
 
 #include <sched.h>
 #include <string.h>
@@ -81,7 +81,7 @@ int core_types_find(struct core_types *out, struct error *error)
 		out->n += describe_type(type, i, pmus.n == 1, &affinity);
 	}
 	if (out->n == 0)
-		return error_set(error, -ENODEV,
+		return error_set(error, PMC_CAUSE_NO_PMU,
 				 "none of this thread's CPUs has a PMU driver; move it to another");
 	return 0;
 }
@@ -134,7 +134,7 @@ static int open_by_broker(struct perf_group *out, const struct group_source *sou
 		return r;
 	if (fds.n != n_events) {
 		wire_fds_close(&fds);
-		return error_set(error, -ENODEV,
+		return error_set(error, PMC_CAUSE_BAD_REPLY,
 				 "pmcd sent the wrong number of descriptors; restart it");
 	}
 	*out = (struct perf_group){
@@ -184,7 +184,7 @@ static int fits_by_placement(const struct pmu_venue *venue, const struct pmu_eve
 	memcpy(with_watchdog, events, n_events * sizeof(*events));
 	if (pmu_place(venue->core, with_watchdog, n_events + 1, counters, error) == 0)
 		return 0;
-	return error_set(error, -ENOSPC,
+	return error_set(error, PMC_CAUSE_WATCHDOG,
 			 "too many events: they need the counter that the NMI watchdog has; "
 			 "drop one, pin to a CPU and use pmcd, "
 			 "or have root set kernel.nmi_watchdog to 0");
@@ -203,7 +203,7 @@ static int fits_by_trial(const struct pmu_venue *venue, const struct pmu_event *
 	/* riscv64 accepts any group, and a pinned one that is too big fails as it is enabled. */
 	if (n_events > 1 && !trial->source->flags && perf_group_enable(&group) == 0 &&
 	    perf_group_read(&group, &reading) == -EBUSY)
-		r = error_set(error, -ENOSPC,
+		r = error_set(error, PMC_CAUSE_TOO_MANY_EVENTS,
 			      "too many events: these %u do not get counters together; "
 			      "drop some, or stop whatever else is counting",
 			      n_events);
@@ -228,7 +228,7 @@ int group_select(struct pmu_selection *out, const struct group_source *source,
 
 int explain_starved(struct error *error)
 {
-	return error_set(error, -EBUSY,
+	return error_set(error, PMC_CAUSE_COUNTERS_BUSY,
 			 "CPU %d is busy: a pmcd lease or a pinned perf event has its counters; "
 			 "run on another CPU, or see `pmcctl status`",
 			 sched_getcpu());
