@@ -84,12 +84,14 @@ static int check_free(const struct claim *claim, bool excuse_watchdog, uint64_t 
 	FOR_EACH_BIT(counter, foreign)
 		text_append(names, sizeof(names), "%s%s", names[0] ? ", " : "",
 			    pmu_counter_name(counter, name));
-	return error_set(
-		error, foreign & usage.by_perf ? PMC_CAUSE_COUNTERS_BUSY : PMC_CAUSE_MSR_TOOL,
-		"CPU %u is busy: %s is counting on %s; stop it, or choose another CPU", claim->cpu,
-		foreign & usage.by_perf ? "perf or another user of perf events"
-					: "an MSR tool such as LIKWID or PCM",
-		names);
+	r = error_set(error, foreign & usage.by_perf ? PMC_CAUSE_COUNTERS_BUSY : PMC_CAUSE_MSR_TOOL,
+		      "CPU %u is busy: %s is counting on %s; stop it, or choose another CPU",
+		      claim->cpu,
+		      foreign & usage.by_perf ? "perf or another user of perf events"
+					      : "an MSR tool such as LIKWID or PCM",
+		      names);
+	error_about_counters(error, foreign);
+	return r;
 }
 
 static bool watchdog_runs(const struct claim *claim)
@@ -111,11 +113,12 @@ int claim_check(struct claim *claim, bool may_pause_watchdog, struct error *erro
 	if (r < 0)
 		return explain_failure(claim, "read the watchdog's settings", r, error);
 	if (watchdog_runs(claim) && !may_pause_watchdog)
-		return error_set(error, PMC_CAUSE_POLICY,
-				 "the NMI watchdog has a counter of CPU %u, and pmcd.conf forbids "
-				 "pausing it; use the broker route, or have root take the CPU out "
-				 "of kernel.watchdog_cpumask",
-				 claim->cpu);
+		return error_set_as(
+			error, -EACCES, PMC_CAUSE_WATCHDOG,
+			"the NMI watchdog has a counter of CPU %u, and pmcd.conf forbids "
+			"pausing it; use the broker route, or have root take the CPU out "
+			"of kernel.watchdog_cpumask",
+			claim->cpu);
 	return check_free(claim, watchdog_runs(claim), 0, error);
 }
 

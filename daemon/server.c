@@ -85,7 +85,7 @@ static bool serve(struct client *client)
 	if (size <= 0)
 		return size == -EAGAIN || size == -EINTR;
 	if (socket_has_unread_reply(client->socket)) {
-		error_set(&error, PMC_CAUSE_BAD_REQUEST,
+		error_set(&error, PMC_CAUSE_BAD_ARGUMENT,
 			  "it sent a request before reading the last reply");
 		log_refusal(&client->peer, &error);
 		return false;
@@ -184,7 +184,7 @@ static int make_socket(const char *path, struct error *error)
 		if (connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0 ||
 		    errno == EAGAIN)
 			return error_set(
-				error, PMC_CAUSE_ALREADY_RUNNING,
+				error, PMC_CAUSE_UNEXPECTED,
 				"something already listens on %s; run `systemctl stop " PMCD_UNIT
 				".socket`",
 				path);

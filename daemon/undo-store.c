@@ -32,7 +32,7 @@ int undo_store_open(const char *runtime_directory, struct error *error)
 		return error_set(error, PMC_CAUSE_UNEXPECTED, "cannot open %s: %m; remove it",
 				 path);
 	if (flock(folder, LOCK_EX | LOCK_NB) < 0)
-		return error_set(error, PMC_CAUSE_ALREADY_RUNNING,
+		return error_set(error, PMC_CAUSE_UNEXPECTED,
 				 "another pmcd is using %s; stop that one first", path);
 	return 0;
 }

@@ -13,7 +13,7 @@ static struct cpuid_leaves *known_leaves[MAX_CPUS];
 int machine_start(struct error *error)
 {
 	if (geteuid() != 0)
-		return error_set(error, PMC_CAUSE_NEEDS_ROOT,
+		return error_set(error, PMC_CAUSE_UNEXPECTED,
 				 "pmcd needs root; run `systemctl start " PMCD_UNIT "`");
 	return 0;
 }

@@ -27,10 +27,12 @@ namespace pmc
 class totals;
 
 struct error : std::runtime_error {
-	error(int errno_value, const std::string &text) : runtime_error(text), code(errno_value)
+	error(int errno_value, const std::string &text, pmc_cause why = PMC_CAUSE_UNKNOWN)
+	    : runtime_error(text), code(errno_value), cause(why)
 	{
 	}
-	int code; /* a negative errno */
+	int code;        /* a negative errno */
+	pmc_cause cause; /* decide by this or by the code: the words of what() may change */
 };
 
 namespace detail
@@ -39,7 +41,7 @@ namespace detail
 inline void check(int result)
 {
 	if (result < 0)
-		throw error(result, pmc_error());
+		throw error(result, pmc_error(), pmc_error_cause());
 }
 
 template <class Struct>
@@ -158,7 +160,8 @@ public:
 	{
 		require_clean();
 		if (!has(item))
-			throw error(-ENOENT, "the item is absent; ask has() first");
+			throw error(-ENOENT, "the item is absent; ask has() first",
+				    PMC_CAUSE_NO_SUCH_EVENT);
 		return raw_.count[item];
 	}
 
@@ -169,7 +172,8 @@ private:
 	void require_clean() const
 	{
 		if (!clean())
-			throw error(-ESTALE, "spoiled region: " + verdict() + "; measure again");
+			throw error(-ESTALE, "spoiled region: " + verdict() + "; measure again",
+				    PMC_CAUSE_NO_CLEAN_REGION);
 	}
 };
 
@@ -225,7 +229,8 @@ struct counters {
 	frame &enter()
 	{
 		if (owner != std::this_thread::get_id())
-			throw error(-EPERM, "the session belongs to another thread; open one here");
+			throw error(-EPERM, "the session belongs to another thread; open one here",
+				    PMC_CAUSE_WRONG_THREAD);
 		frame &taken = spare_frame();
 
 		taken.of = this;
@@ -338,7 +343,8 @@ public:
 	void close()
 	{
 		if (state().depth)
-			throw error(-EBUSY, "a scope is using the session; close it afterwards");
+			throw error(-EBUSY, "a scope is using the session; close it afterwards",
+				    PMC_CAUSE_BAD_ARGUMENT);
 		int result = state_->close();
 
 		state_.reset();
@@ -354,7 +360,8 @@ private:
 	detail::counters &state() const
 	{
 		if (!state_)
-			throw error(-EBADF, "the session is closed or moved from; open another");
+			throw error(-EBADF, "the session is closed or moved from; open another",
+				    PMC_CAUSE_BAD_ARGUMENT);
 		return *state_;
 	}
 };

@@ -55,7 +55,8 @@ public:
 	totals &operator+=(const totals &other)
 	{
 		if (&other == this)
-			throw error(-EINVAL, "totals cannot be added to themselves; add a copy");
+			throw error(-EINVAL, "totals cannot be added to themselves; add a copy",
+				    PMC_CAUSE_BAD_ARGUMENT);
 		std::lock(lock_, other.lock_);
 		const guard ours(lock_, std::adopt_lock), theirs(other.lock_, std::adopt_lock);
 
@@ -135,7 +136,8 @@ public:
 		if (doubts_.any_stale())
 			fprintf(stream, "  STALE: %s\n", stale_text());
 		if (fflush(stream) != 0)
-			throw error(-EIO, "the report could not be written; check the stream");
+			throw error(-EIO, "the report could not be written; check the stream",
+				    PMC_CAUSE_OUTPUT);
 	}
 
 private:
@@ -170,9 +172,10 @@ private:
 	void require_counts() const
 	{
 		if (stale())
-			throw error(-ESTALE, stale_text());
+			throw error(-ESTALE, stale_text(), PMC_CAUSE_LEASE_ENDED);
 		if (clean() == 0)
-			throw error(-ENODATA, "no region was clean; print() says why");
+			throw error(-ENODATA, "no region was clean; print() says why",
+				    PMC_CAUSE_NO_CLEAN_REGION);
 	}
 
 	/* Batches that have been checked are folded in, so that the set stays small. */

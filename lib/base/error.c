@@ -41,6 +41,7 @@ void error_describe(struct error *error, enum pmc_cause cause, const char *forma
 	length = write_text(error->text, format, strlen(format), arguments);
 	va_end(arguments);
 	error->cause = cause;
+	error->counters = 0;
 	error->remedy_at = remedy_at < length ? remedy_at : 0;
 }
 

@@ -18,6 +18,7 @@ struct error {
 	char text[ERROR_TEXT_SIZE];
 	uint16_t cause;     /* enum pmc_cause */
 	uint16_t remedy_at; /* where the remedy starts in the text; 0 if it has none */
+	uint64_t counters;  /* those that the failure is about, by COUNTER_ number; often none */
 };
 
 void error_describe(struct error *error, enum pmc_cause cause, const char *format, ...)
@@ -41,6 +42,13 @@ void error_describe(struct error *error, enum pmc_cause cause, const char *forma
 
 #define error_no_memory(error) \
 	error_set(error, PMC_CAUSE_NO_MEMORY, "out of memory; free some and retry")
+
+/* Call it after error_set(), which clears them. */
+static inline void error_about_counters(struct error *error, uint64_t counters)
+{
+	if (error)
+		error->counters = counters;
+}
 
 /* Puts context before the message, and keeps its cause and remedy. */
 void error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2);

@@ -155,10 +155,10 @@ int pmu_modifiers_add(struct pmu_modifiers *modifiers, const char *word, struct 
 		field = text_to_number(number, &value) ? find_field(word, length) : NULL;
 	}
 	if (!field)
-		return error_set(error, PMC_CAUSE_UNKNOWN_NAME,
-				 "unknown modifier '%s'; use u, k, edge, inv, cmask=N, eq, any, "
-				 "umask2=N, config1=N, alone or @COUNTER",
-				 word);
+		return error_set_as(error, -ENOENT, PMC_CAUSE_BAD_EVENT,
+				    "unknown modifier '%s'; use u, k, edge, inv, cmask=N, eq, any, "
+				    "umask2=N, config1=N, alone or @COUNTER",
+				    word);
 
 	largest = FIELD_GET(field->mask, UINT64_MAX);
 	if (number ? !text_to_number(number, &value) || value > largest : largest > 1)

@@ -86,7 +86,7 @@ int pmu_plan_build(struct pmu_plan *plan, const struct pmu_core *core,
 	int r;
 
 	if (!is_programmable(core))
-		return error_set(error, PMC_CAUSE_NO_PMU,
+		return error_set(error, PMC_CAUSE_WRONG_ROUTE,
 				 "this CPU has no PMU that pmcd can program; use the perf route");
 	*plan = (struct pmu_plan){ .n_counters = n_events, .n_requested = n_events };
 	r = pmu_place(core, events, n_events, plan->counters, error);

@@ -59,12 +59,15 @@ static int explain_no_pmu(struct error *error)
 
 	host_cpuid(&leaves);
 	pmu_core_decode(&core, &leaves);
+	if (core.guest)
+		return error_set(
+			error, PMC_CAUSE_NO_PMU,
+			"this machine has no PMU: it is a virtual machine whose hypervisor "
+			"hides the counters; turn on its virtual PMU, or use bare metal");
 	return error_set(
-		error, PMC_CAUSE_NO_PMU, "this machine has no PMU: %s",
-		core.guest ? "it is a virtual machine whose hypervisor hides the counters; turn "
-			     "on its virtual PMU, or use bare metal"
-			   : "the kernel found no core counters; if it is a virtual machine "
-			     "turn on its virtual PMU, else see `dmesg | grep -i perf`");
+		error, PMC_CAUSE_NO_PMU,
+		"this machine has no PMU: the kernel found no core counters; if it is a "
+		"virtual machine turn on its virtual PMU, else see `dmesg | grep -i perf`");
 }
 
 int host_find_pmus(struct host_pmus *out, struct error *error)

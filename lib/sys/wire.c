@@ -83,8 +83,8 @@ int wire_request_check(const struct wire_request *request, size_t size, struct e
 	bool has_events = size > SHORT_REQUEST;
 
 	if (size < sizeof(*header) || header->magic != WIRE_MAGIC)
-		return error_set(error, PMC_CAUSE_BAD_REQUEST,
-				 "this is not a pmcd request; use libpmcclient");
+		return error_set_as(error, -EPROTO, PMC_CAUSE_BAD_ARGUMENT,
+				    "this is not a pmcd request; use libpmcclient");
 	if (header->version != WIRE_VERSION || !is_known(header->type))
 		return error_set_as(
 			error, -EPROTONOSUPPORT, PMC_CAUSE_OLD_DAEMON,
@@ -92,9 +92,9 @@ int wire_request_check(const struct wire_request *request, size_t size, struct e
 			"upgrade and restart it",
 			WIRE_VERSION, header->type, header->version);
 	if (size != wire_request_size(header))
-		return error_set(error, PMC_CAUSE_BAD_REQUEST,
-				 "request %u has %zu bytes, not %zu; use libpmcclient",
-				 header->type, wire_request_size(header), size);
+		return error_set_as(error, -EPROTO, PMC_CAUSE_BAD_ARGUMENT,
+				    "request %u has %zu bytes, not %zu; use libpmcclient",
+				    header->type, wire_request_size(header), size);
 	if (header->flags & ~types[header->type].flags || header->status || request->reserved[0] ||
 	    request->reserved[1] || request->reserved[2])
 		return error_set_as(
@@ -102,8 +102,8 @@ int wire_request_check(const struct wire_request *request, size_t size, struct e
 			"the request uses a feature that this pmcd lacks; upgrade and restart it");
 	if (request->n_events > (has_events ? WIRE_MAX_EVENTS : 0) || request->thread > INT32_MAX ||
 	    (header->type == WIRE_LEASE && !are_labels(request->labels, request->n_events)))
-		return error_set(error, PMC_CAUSE_BAD_REQUEST,
-				 "a field of the request is out of range; use libpmcclient");
+		return error_set_as(error, -EPROTO, PMC_CAUSE_BAD_ARGUMENT,
+				    "a field of the request is out of range; use libpmcclient");
 	if (request->cpu >= MAX_CPUS)
 		return error_set(error, PMC_CAUSE_NO_SUCH_CPU, "CPU %u does not exist; see `lscpu`",
 				 request->cpu);
@@ -162,8 +162,10 @@ int wire_reply_check(const struct wire_reply *reply, size_t size,
 void wire_refusal_write(struct wire_reply *reply, int code, const struct error *error)
 {
 	reply->header.status = code;
-	reply->refusal = (struct wire_refusal){ .cause = error->cause };
-	snprintf(reply->refusal.text, sizeof(reply->refusal.text), "%s", error->text);
+	reply->refusal =
+		(struct wire_refusal){ .counters = error->counters, .cause = error->cause };
+	memcpy(reply->refusal.text, error->text,
+	       strnlen(error->text, sizeof(reply->refusal.text) - 1));
 	reply->refusal.remedy_at = error->remedy_at;
 }
 
@@ -179,6 +181,7 @@ int wire_refusal_read(const struct wire_reply *reply, struct error *error)
 		unsigned remedy_at = reply->refusal.remedy_at;
 
 		error->cause = reply->refusal.cause;
+		error->counters = reply->refusal.counters;
 		error->remedy_at = remedy_at > 1 && remedy_at < length ? remedy_at : 0;
 	}
 	return too_old ? -ENODEV : reply->header.status;

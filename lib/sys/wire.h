@@ -128,8 +128,10 @@ struct wire_group {
 
 /* The first release sent only text, and zeros after it. */
 struct wire_refusal {
-	char text[WIRE_ERROR_SIZE - 2 * sizeof(uint16_t)];
-	uint16_t cause, remedy_at; /* as in struct error */
+	char text[WIRE_ERROR_SIZE - 16];
+	uint64_t counters; /* this and the last two as in struct error */
+	uint32_t reserved;
+	uint16_t cause, remedy_at;
 };
 
 struct wire_reply {

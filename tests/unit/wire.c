@@ -40,6 +40,9 @@ TEST(layout_is_frozen)
 	assert_at(wire_request, lease, 32);
 	assert_at(wire_request, events, 64);
 	assert_at(wire_request, labels, 960);
+	assert_at(wire_refusal, counters, 1008);
+	assert_at(wire_refusal, cause, 1020);
+	assert_at(wire_refusal, remedy_at, 1022);
 	assert_at(wire_counter, number, 32);
 	assert_at(wire_counter, width, 36);
 	assert_at(wire_counter, raw, 40);
@@ -216,6 +219,34 @@ TEST(refusals_are_text_of_any_type_and_version)
 	assert_contains(wire_end_text(15), "pmcd ended it");
 }
 
+TEST(a_refusal_carries_its_cause)
+{
+	struct wire_reply reply = { wire_header(WIRE_LEASE, 0) };
+	struct error sent, got;
+
+	error_set(&sent, PMC_CAUSE_MSR_TOOL, "%s is busy; stop it", "a; b");
+	error_about_counters(&sent, BIT(2) | BIT(COUNTER_CYCLES));
+	wire_refusal_write(&reply, -EBUSY, &sent);
+	assert_string_equal(reply.error, "a; b is busy; stop it");
+	assert_int_equal(wire_refusal_read(&reply, &got), -EBUSY);
+	assert_int_equal(got.cause, PMC_CAUSE_MSR_TOOL);
+	assert_int_equal(got.counters, sent.counters);
+	assert_string_equal(error_remedy(&got), "stop it");
+}
+
+TEST(the_first_releases_refusals_have_no_cause)
+{
+	for (size_t length = WIRE_ERROR_SIZE - 24; length < WIRE_ERROR_SIZE; length++) {
+		struct wire_reply reply = { { .status = -EBUSY } };
+		struct error got;
+
+		memset(reply.error, 'x', length);
+		assert_int_equal(wire_refusal_read(&reply, &got), -EBUSY);
+		assert_int_equal(strlen(got.text), length);
+		assert_true(got.cause == PMC_CAUSE_UNKNOWN && !got.counters && !got.remedy_at);
+	}
+}
+
 TEST(descriptors_cross_a_socket)
 {
 	struct wire_fds sent = { WIRE_MAX_FDS }, got = { 9 };
@@ -261,6 +292,8 @@ int main(void)
 		cmocka_unit_test(malformed_requests),
 		cmocka_unit_test(malformed_replies),
 		cmocka_unit_test(refusals_are_text_of_any_type_and_version),
+		cmocka_unit_test(a_refusal_carries_its_cause),
+		cmocka_unit_test(the_first_releases_refusals_have_no_cause),
 		cmocka_unit_test(descriptors_cross_a_socket),
 	};
 

@@ -87,7 +87,7 @@ static int preload_shim(const struct child *child, unsigned cpu, struct error *e
 	if (access(shim, R_OK) < 0)
 		snprintf(shim, sizeof(shim), "%s", PMCD_LIBDIR "/" PRELOAD_FILE);
 	if (access(shim, R_OK) < 0 || strpbrk(shim, " :"))
-		return error_set(error, PMC_CAUSE_NOT_INSTALLED,
+		return error_set(error, PMC_CAUSE_NO_RDPMC,
 				 "%s cannot be preloaded; install pmcd, at a path without spaces",
 				 shim);
 	if (asprintf(&list, "%s%s%s", others ? others : "", others ? ":" : "", shim) < 0 ||

@@ -18,6 +18,17 @@ int error_of(Function function)
 	return 0;
 }
 
+template <class Function>
+pmc_cause cause_of(Function function)
+{
+	try {
+		function();
+	} catch (const pmc::error &failure) {
+		return failure.cause;
+	}
+	return PMC_CAUSE_UNKNOWN;
+}
+
 /* A pass is 10 instructions. */
 void loop(long passes);
 

@@ -71,6 +71,7 @@ static void check_lifetime()
 	second.close();
 	check(!second && pmc::session("branches", pmc::on_cpu(2)), "closing frees the CPU");
 	check(THROWS(EINVAL, pmc::session("0xzz:1")), "a bad list throws the library's error");
+	check(cause_of([] { pmc::session("0xd1:zz"); }) == PMC_CAUSE_BAD_EVENT, "with its cause");
 }
 
 void check_sessions()
