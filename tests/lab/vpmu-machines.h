@@ -45,6 +45,7 @@ struct event {
 	uint8_t umask, umask_care;
 	enum quantity counts;
 	uint16_t counters; /* 0: any */
+	bool any_cmask;    /* the vendor defines it with a counter mask */
 };
 
 #define EXACT 0xff
@@ -82,6 +83,8 @@ static const struct event cove_events[] = {
 	{ 0xa4, 0x04, EXACT, BAD_SPEC, 0x1 },
 	{ 0xa4, 0x08, EXACT, MISPREDICT_SLOTS, 0x1 },
 	{ 0xa4, 0x10, EXACT, MEMORY_BOUND },
+	{ 0x47, 0x01, 0x01, MEMORY_STALL_CYCLES, 0xf, .any_cmask = true },
+	{ 0xa6, 0x21, EXACT, MEMORY_STALL_CYCLES, .any_cmask = true },
 	{},
 };
 static const struct event gracemont_events[] = {
