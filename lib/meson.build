@@ -6,6 +6,8 @@ lib_includes = [include_directories('.'), public_includes]
 rooms = {
   'base': files('base/cause.c', 'base/error.c', 'base/text.c'),
   'pmu': files(
+    'pmu/catalog-write.c',
+    'pmu/catalog.c',
     'pmu/core.c',
     'pmu/cpuid-dump.c',
     'pmu/cpuid.c',

@@ -107,6 +107,10 @@ static const struct cause_row causes[] = {
 		"check the command's name and PATH" },
 	[PMC_CAUSE_CANNOT_RUN] = { "cannot-run", ENOEXEC,
 		"check the file and its mode" },
+	[PMC_CAUSE_BAD_CATALOG] = { "bad-catalog", ENOENT,
+		"run `pmcctl catalog` to rebuild it" },
+	[PMC_CAUSE_DOWNLOAD] = { "download", ENODEV,
+		"check the network and the URL, and run `pmcctl catalog update` again" },
 };
 /* clang-format on */
 

@@ -136,11 +136,20 @@ void text_escape(char *buffer, size_t size, const char *text)
 	buffer[used] = '\0';
 }
 
-static int folded(char letter)
+size_t text_alike_length(const char *a, const char *b)
 {
-	if (letter >= 'A' && letter <= 'Z')
-		return letter - 'A' + 'a';
-	return strchr("_.:", letter) ? '-' : letter;
+	size_t length = 0;
+
+	while (a[length] && text_fold(a[length]) == text_fold(b[length]))
+		length++;
+	return length;
+}
+
+bool text_alike(const char *a, const char *b)
+{
+	size_t length = text_alike_length(a, b);
+
+	return !a[length] && !b[length];
 }
 
 unsigned text_distance(const char *a, const char *b)
@@ -155,7 +164,7 @@ unsigned text_distance(const char *a, const char *b)
 
 		row[0] = i;
 		for (unsigned j = 1; j <= b_length; j++) {
-			unsigned replace = diagonal + (folded(a[i - 1]) != folded(b[j - 1]));
+			unsigned replace = diagonal + (text_fold(a[i - 1]) != text_fold(b[j - 1]));
 			unsigned insert_or_delete = MIN(row[j], row[j - 1]) + 1;
 
 			diagonal = row[j];

@@ -31,5 +31,19 @@ void text_append_ranges(char *buffer, size_t size, uint64_t mask, char separator
 /* Copies @text with every byte outside printable ASCII written as \xNN. */
 void text_escape(char *buffer, size_t size, const char *text);
 
+/* Lower case in any locale, with "-" for each of the ways to punctuate a name: "_", "." and ":". */
+static inline char text_fold(char letter)
+{
+	if (letter >= 'A' && letter <= 'Z')
+		return (char)(letter - 'A' + 'a');
+	if (letter == '_' || letter == '.' || letter == ':')
+		return '-';
+	return letter;
+}
+
+/* How far two names agree, and whether they do to the end, once folded. */
+size_t text_alike_length(const char *a, const char *b);
+bool text_alike(const char *a, const char *b);
+
 /* The edits that turn one name into the other, blind to case and to the kind of punctuation. */
 unsigned text_distance(const char *a, const char *b);

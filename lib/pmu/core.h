@@ -24,6 +24,7 @@ struct pmu_core {
 	char vendor[13], brand[49];
 	unsigned family, model, stepping;
 	uint32_t hybrid_id; /* CPUID 0x1A: core type in bits 31:24, native model below */
+	uint32_t midr;      /* Arm's MIDR_EL1, or 0 */
 	bool hybrid, guest;
 	unsigned version; /* Intel: architectural version. AMD: 0 legacy, 1 extended, 2 PerfMonV2 */
 	uint64_t counters; /* as enumerated, by COUNTER_ number */

@@ -167,6 +167,15 @@ int pmu_modifiers_add(struct pmu_modifiers *modifiers, const char *word, struct 
 	return set_field(modifiers, field, value, error);
 }
 
+const char *pmu_last_modifier(const char *name)
+{
+	const char *colon = strrchr(name, ':');
+
+	if (!colon || pmu_modifiers_add(&(struct pmu_modifiers){ 0 }, colon + 1, NULL) == -ENOENT)
+		return NULL;
+	return colon + 1;
+}
+
 int pmu_modifiers_apply(const struct pmu_modifiers *modifiers, struct pmu_event *event,
 			struct error *error)
 {

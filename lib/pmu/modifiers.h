@@ -14,6 +14,9 @@ struct pmu_modifiers {
 /* Adds one lower-case modifier. Returns 0, -ENOENT if @word is none, or -EINVAL for a bad value. */
 int pmu_modifiers_add(struct pmu_modifiers *modifiers, const char *word, struct error *error);
 
+/* The word after the last colon of a lower-case name, if it could be a modifier; or NULL. */
+const char *pmu_last_modifier(const char *name);
+
 /* Sets the bits of the select under @mask to those of @config. Returns 0 or -EINVAL. */
 int pmu_modifiers_set_config(struct pmu_modifiers *modifiers, uint64_t mask, uint64_t config,
 			     struct error *error);
