@@ -7,19 +7,19 @@
 bool region_breakdown(struct pmc_session *session, const struct region *region,
 		      struct pmu_breakdown *out)
 {
-	const struct view *view = region_view(session, region);
+	const struct lane_map *map = region_map(session, region);
 	struct pmu_topdown_sample sample = { 0 };
 	const struct pmu_formula *formula;
 	const uint64_t *lanes;
 	const int *lane;
 
-	if (!view || view->selection.topdown_item == PMU_ABSENT ||
-	    !(region->valid & BIT(view->selection.topdown_item)))
+	if (!map || map->selection.topdown_item == PMU_ABSENT ||
+	    !(region->valid & BIT(map->selection.topdown_item)))
 		return false;
-	formula = &view->selection.formula;
-	lanes = region->lanes + MAX_HELPERS - view->n_helpers;
-	lane = view->input_lane;
-	sample.missing = pmu_selection_missing_inputs(&view->selection);
+	formula = &map->selection.formula;
+	lanes = region->lanes + MAX_HELPERS - map->n_helpers;
+	lane = map->input_lane;
+	sample.missing = pmu_selection_missing_inputs(&map->selection);
 	for (unsigned input = 0; input < PMU_MAX_INPUTS; input++)
 		sample.input[input] = lane[input] == PMU_ABSENT ? 0 : (double)lanes[lane[input]];
 
@@ -96,15 +96,4 @@ int pmc_topdown(struct pmc_session *session, const struct pmc_region *region,
 
 	region_breakdown(session, (const struct region *)region, &computed);
 	return api_export_breakdown(&computed, region->spoiled, breakdown);
-}
-
-int pmc_topdown_reset(struct pmc_session *session)
-{
-	struct error error;
-	int r = session_check_owner(session, &error);
-
-	if (r == 0 &&
-	    session->views[session->current_view].selection.formula.method == PMU_METHOD_METRICS)
-		r = tenancy_update(&session->msr.tenancy, WIRE_RESET, 0, &error);
-	return api_result(r, &error);
 }

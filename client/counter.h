@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "session.h"
+#include "route.h"
 
 #define STRING(text) #text
 #define EXPANDED(macro) STRING(macro)

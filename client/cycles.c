@@ -6,6 +6,8 @@
 #include "api.h"
 #include "count/routes.h"
 #include "counter.h"
+#include "route-perf.h"
+#include "session.h"
 
 /* Good for as long as the page's lock keeps its value. It lives in a page that a fork wipes. */
 struct cache {
@@ -75,8 +77,8 @@ static uint64_t idle_time(const struct pmc_session *session)
 {
 	struct perf_reading reading = { 0 };
 
-	if (session->views[0].core)
-		perf_group_read(&session->views[0].group, &reading);
+	if (session->maps[0].core)
+		perf_group_read(&perf_of(session)->events[0].group, &reading);
 	return reading.enabled_ns - reading.running_ns;
 }
 
@@ -103,11 +105,11 @@ static int64_t sum_by_syscall(struct pmc_session *session)
 {
 	uint64_t sum = 0;
 
-	for (unsigned i = 0; i < session->perf.types.n; i++) {
+	for (unsigned i = 0; i < session->n_maps; i++) {
 		struct perf_reading reading;
 
-		if (!session->views[i].core ||
-		    perf_group_read(&session->views[i].group, &reading) < 0)
+		if (!session->maps[i].core ||
+		    perf_group_read(&perf_of(session)->events[i].group, &reading) < 0)
 			return -EBUSY;
 		sum += reading.value[0];
 	}
@@ -128,18 +130,19 @@ static inline bool read_cached(const struct cache *cache, int64_t *cycles)
 /* An idle group's page holds its whole count, and cannot change unless the active one's does. */
 static void fill_cache(struct cache *cache, const struct pmc_session *session)
 {
+	const struct perf_events *events = perf_of(session)->events;
+
 	cache->page = NULL;
 	cache->rseq = session->hot.rseq;
-	for (unsigned i = 0; i < session->perf.types.n; i++) {
-		perf_page *page = session->views[i].pages[0];
+	for (unsigned i = 0; i < session->n_maps; i++) {
+		perf_page *page = events[i].pages[0];
 		uint32_t lock = page ? page->lock : 0;
 
 		if (!page || !page->index)
 			continue;
 		cache->base = 0;
-		for (unsigned k = 0; k < session->perf.types.n; k++)
-			cache->base +=
-				session->views[k].pages[0] ? session->views[k].pages[0]->offset : 0;
+		for (unsigned k = 0; k < session->n_maps; k++)
+			cache->base += events[k].pages[0] ? events[k].pages[0]->offset : 0;
 		cache->lock = lock;
 		cache->width = page->pmc_width;
 		cache->page = page;
@@ -149,7 +152,7 @@ static void fill_cache(struct cache *cache, const struct pmc_session *session)
 /* A cpuset that is widened lets the thread onto a type of core that has no group. */
 static bool has_strayed(const struct state *state)
 {
-	const struct core_types *types = &state->session->perf.types;
+	const struct core_types *types = &perf_of(state->session)->types;
 
 	return core_types_current(types) < 0 ||
 	       (types->n == 1 && idle_time(state->session) > state->idle_ns);
@@ -171,7 +174,7 @@ static __attribute__((noinline, cold)) int64_t cycles_slowly(void)
 	session = state->session;
 	if (!(session->flags & PMC_SESSION_SYSCALLS))
 		fill_cache(state->cache, session);
-	if (!core_types_mixed(&session->perf.types)) {
+	if (!core_types_mixed(&perf_of(session)->types)) {
 		if (read_cached(state->cache, &cached))
 			return cached;
 	} else if (has_strayed(state)) {
@@ -187,7 +190,7 @@ static __attribute__((noinline, cold)) int64_t cycles_slowly(void)
 	if (cycles >= 0)
 		return read_cached(state->cache, &cached) ? cached : cycles;
 	state->cache->page = NULL;
-	perf_revive(session);
+	perf_restart(session);
 	return api_result(explain_starved(&state->reason), &state->reason);
 }
 

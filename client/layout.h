@@ -1,4 +1,4 @@
-/* How the readers in assembly reach into a session and a region. session.c checks the offsets. */
+/* How the readers in assembly reach into a session and a region. The C files check each offset. */
 #pragma once
 
 #define X86_PAGE 4096
@@ -11,23 +11,32 @@
 #define HOT_BEGIN 0
 #define HOT_END 8
 #define HOT_RSEQ 16
-#define HOT_CPU 24
-#define HOT_VALID 28
-#define HOT_KEEP 40
-#define HOT_HELPER_BYTES 48
-#define HOT_SLOTS_OFFSET 56
-#define HOT_SLOTS_WIDTH 64
-#define HOT_STAMP 72
-#define HOT_SIGN 80
-#define HOT_CLOCK 88
-#define HOT_INDEX 96
-#define HOT_MASK 208
-#define HOT_PAGE 432
+#define HOT_VALID 32
+#define HOT_HELPER_BYTES 40
+#define HOT_SLOTS_OFFSET 48
+#define HOT_SLOTS_WIDTH 56
+#define HOT_MASK 64
+#define ROUTE_STATE 288
+
+/* Each route's state, from the start of the session. */
+#define MSR_BEGIN_MOVED 288
+#define MSR_END_MOVED 296
+#define MSR_END_DISTURBED 304
+#define MSR_SNAPSHOT_BITS 312
+#define MSR_CPU 320
+#define MSR_INDEX 324
+
+#define PERF_FOLLOW_THREAD 288
+#define PERF_END_DISTURBED 296
+#define PERF_SNAPSHOT 304
+#define PERF_SIGN 312
+#define PERF_CLOCK 320
+#define PERF_PAGE 328
 
 #define REGION_COUNT 96
 #define REGION_VALID 224
 #define REGION_START 232
-#define REGION_MARK 456
+#define REGION_SNAPSHOT 456
 #define REGION_IDLE 464
 #define REGION_SWITCHES 472
 

@@ -1,15 +1,15 @@
 /* PMC_OPEN_MULTIPLEX: each item is a group of its own, and the kernel rotates them. */
-#include "session.h"
+#include "route-perf.h"
 
-int multiplex_open_view(struct pmc_session *session, unsigned index,
-			const struct group_source *source, struct error *error)
+int multiplex_open(struct pmc_session *session, unsigned index, const struct group_source *source,
+		   struct error *error)
 {
-	const struct core_type *type = &session->perf.types.type[index];
-	struct view *view = &session->views[index];
-	struct pmu_selection *all = &view->selection, one;
+	const struct core_type *type = &perf_of(session)->types.type[index];
+	struct pmu_selection *all = &session->maps[index].selection, one;
+	struct perf_group *alone = calloc(PMC_MAX_EVENTS, sizeof(*alone));
 
-	view->alone = calloc(PMC_MAX_EVENTS, sizeof(*view->alone));
-	if (!view->alone)
+	perf_of(session)->events[index].alone = alone;
+	if (!alone)
 		return error_no_memory(error);
 	*all = (struct pmu_selection){ .n_items = session->n_items, .topdown_item = PMU_ABSENT };
 	for (unsigned input = 0; input < PMU_MAX_INPUTS; input++)
@@ -27,12 +27,11 @@ int multiplex_open_view(struct pmc_session *session, unsigned index,
 		if (r == -ENOENT && session->items[item].optional)
 			continue;
 		if (r == 0)
-			r = group_open(&view->alone[item], source, type, one.events, 1, error);
+			r = group_open(&alone[item], source, type, one.events, 1, error);
 		if (r < 0)
 			return r;
-		perf_group_enable(&view->alone[item]);
-		session->flags |=
-			view->alone[item].includes_kernel ? PMC_SESSION_INCLUDES_KERNEL : 0;
+		perf_group_enable(&alone[item]);
+		session->flags |= alone[item].includes_kernel ? PMC_SESSION_INCLUDES_KERNEL : 0;
 		all->item_event[item] = (int)all->n_events;
 		all->events[all->n_events++] = one.events[0];
 	}
@@ -41,19 +40,19 @@ int multiplex_open_view(struct pmc_session *session, unsigned index,
 
 static void begin(struct pmc_session *session, struct region *region)
 {
-	int type = core_types_current(&session->perf.types);
+	int type = core_types_current(&perf_of(session)->types);
 
-	if (!session_is_ours(session) || type < 0 || !session->views[type].core) {
+	if (!session_is_ours(session) || type < 0 || !session->maps[type].core) {
 		region_fail_begin(region, session_is_ours(session) ? PMC_SPOILED_NOT_COUNTED
 								   : PMC_SPOILED_THREAD);
 		return;
 	}
-	session_use_view(session, type);
-	region->mark = session->hot.stamp;
-	FOR_EACH_BIT(item, session->views[type].valid) {
+	perf_use_map(session, type);
+	region->snapshot = perf_of(session)->snapshot;
+	FOR_EACH_BIT(item, session->maps[type].valid) {
 		struct perf_reading reading = { 0 };
 
-		if (perf_group_read(&session->views[type].alone[item], &reading) < 0)
+		if (perf_group_read(&perf_of(session)->events[type].alone[item], &reading) < 0)
 			region_fail_begin(region, PMC_SPOILED_NOT_COUNTED);
 		region->start[item] = reading.value[0];
 		region->enabled_ns[item] = reading.enabled_ns;
@@ -63,14 +62,14 @@ static void begin(struct pmc_session *session, struct region *region)
 
 static unsigned end(struct pmc_session *session, struct region *region)
 {
-	const struct view *view = region_view(session, region);
+	const struct lane_map *map = region_map(session, region);
 	uint64_t *counts = region->lanes + MAX_HELPERS;
 	uint32_t counted = 0;
 	unsigned verdict = 0;
 
 	if (!session_is_ours(session))
 		return end_on_wrong_thread(session, region);
-	if (!view)
+	if (!map)
 		return region_finish(session, region, PMC_SPOILED_NOT_COUNTED);
 
 	for (unsigned item = 0; item < session->n_items; item++) {
@@ -78,9 +77,10 @@ static unsigned end(struct pmc_session *session, struct region *region)
 		uint64_t enabled, running;
 
 		counts[item] = 0;
-		if (!(view->valid & BIT(item)))
+		if (!(map->valid & BIT(item)))
 			continue;
-		if (perf_group_read(&view->alone[item], &reading) < 0)
+		if (perf_group_read(&perf_of(session)->events[map - session->maps].alone[item],
+				    &reading) < 0)
 			return region_finish(session, region, PMC_SPOILED_NOT_COUNTED);
 		enabled = reading.enabled_ns - region->enabled_ns[item];
 		running = reading.running_ns - region->running_ns[item];

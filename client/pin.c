@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "session.h"
+#include "route.h"
 
 struct pin {
 	struct pin *older;

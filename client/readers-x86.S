@@ -116,7 +116,7 @@
 /* The msr route */
 
 .macro check_cpu otherwise
-	mov HOT_CPU(%rdi), %eax
+	mov MSR_CPU(%rdi), %eax
 	cmp RSEQ_CPU_ID(%r8), %eax
 	jne \otherwise
 .endm
@@ -125,7 +125,7 @@
 	lfence
 	.set .Llane, 0
 	.rept \n
-	mov HOT_INDEX + 4 * .Llane(%rdi), %ecx
+	mov MSR_INDEX + 4 * .Llane(%rdi), %ecx
 	rdpmc
 	mov %eax, \offset + 8 * .Llane(\base)
 	mov %edx, \offset + 8 * .Llane + 4(\base)
@@ -143,8 +143,8 @@ function \name
 	mov AT_SWITCH_LOCK(%rdi), %eax
 	mov %eax, REGION_SWITCHES(%rsi)
 	mov AT_STATUS(%rdi), %rax
-	and HOT_KEEP(%rdi), %rax
-	mov %rax, REGION_MARK(%rsi)
+	and MSR_SNAPSHOT_BITS(%rdi), %rax
+	mov %rax, REGION_SNAPSHOT(%rsi)
 	read_counters \name, \n, REGION_START, %rsi
 	ret
 	abort_handler \name
@@ -180,7 +180,7 @@ function \name
 	cmp REGION_SWITCHES(%rsi), %ecx
 	jne msr_end_disturbed
 	mov AT_STATUS(%rdi), %rax
-	sub REGION_MARK(%rsi), %rax
+	sub REGION_SNAPSHOT(%rsi), %rax
 	jnz msr_end_disturbed
 	return_clean
 	abort_handler \name, 1
@@ -197,7 +197,7 @@ end_function \name
 	lfence
 	.set .Llane, 0
 	.rept \n
-	mov HOT_PAGE + 8 * .Llane(%rdi), %r10
+	mov PERF_PAGE + 8 * .Llane(%rdi), %r10
 	mov PAGE_LOCK(%r10), %r11d
 	mov PAGE_INDEX(%r10), %ecx
 	sub $1, %ecx
@@ -205,7 +205,7 @@ end_function \name
 	rdpmc
 	shl $32, %rdx
 	or %rdx, %rax
-	xor HOT_SIGN(%rdi), %rax
+	xor PERF_SIGN(%rdi), %rax
 	add PAGE_OFFSET(%r10), %rax
 	mov %rax, \offset + 8 * .Llane(\base)
 	cmp PAGE_LOCK(%r10), %r11d
@@ -215,7 +215,7 @@ end_function \name
 .endm
 
 .macro load_idle_time
-	mov HOT_CLOCK(%rdi), %r10
+	mov PERF_CLOCK(%rdi), %r10
 	mov PAGE_ENABLED(%r10), %r8
 	sub PAGE_RUNNING(%r10), %r8
 .endm
@@ -224,8 +224,8 @@ end_function \name
 function \name
 	check_owner begin_on_wrong_thread
 	enter_section \name
-	mov HOT_STAMP(%rdi), %rax
-	mov %rax, REGION_MARK(%rsi)
+	mov PERF_SNAPSHOT(%rdi), %rax
+	mov %rax, REGION_SNAPSHOT(%rsi)
 	load_idle_time
 	mov %r8, REGION_IDLE(%rsi)
 	read_pages \name, \n, REGION_START, %rsi, perf_begin_elsewhere
@@ -247,8 +247,8 @@ function \name
 	lfence
 	cmp REGION_IDLE(%rsi), %r8
 	jne perf_end_disturbed
-	mov HOT_STAMP(%rdi), %rax
-	cmp REGION_MARK(%rsi), %rax
+	mov PERF_SNAPSHOT(%rdi), %rax
+	cmp REGION_SNAPSHOT(%rsi), %rax
 	jne perf_end_disturbed
 	subtract_lanes \n, %r9
 	scale_slots
@@ -260,15 +260,20 @@ end_function \name
 
 	.text
 
-	.globl pmc_begin
-function pmc_begin
-	jmp *HOT_BEGIN(%rdi)
-end_function pmc_begin
+/* A function that goes on through a pointer in the session. */
+.macro jump_through name, offset
+function \name
+	jmp *\offset(%rdi)
+end_function \name
+.endm
 
-	.globl pmc_end
-function pmc_end
-	jmp *HOT_END(%rdi)
-end_function pmc_end
+	.globl pmc_begin, pmc_end
+	jump_through pmc_begin, HOT_BEGIN
+	jump_through pmc_end, HOT_END
+	jump_through msr_begin_moved, MSR_BEGIN_MOVED
+	jump_through msr_end_moved, MSR_END_MOVED
+	jump_through msr_end_disturbed, MSR_END_DISTURBED
+	jump_through perf_end_disturbed, PERF_END_DISTURBED
 
 /* Starts over from the top, so that this region has the same overhead as any other. */
 function perf_begin_elsewhere
@@ -276,7 +281,7 @@ function perf_begin_elsewhere
 	.cfi_adjust_cfa_offset 24
 	mov %rdi, (%rsp)
 	mov %rsi, 8(%rsp)
-	call perf_follow_thread
+	call *PERF_FOLLOW_THREAD(%rdi)
 	mov (%rsp), %rdi
 	mov 8(%rsp), %rsi
 	add $24, %rsp

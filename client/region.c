@@ -1,14 +1,40 @@
-/* What all readers share, and the public calls that are built on a region. */
+/* What all readers share: lane maps, and the end of a region. It knows of no route. */
 #include <string.h>
 
-#include "api.h"
-#include "session.h"
-
-#define OVERHEAD_TRIES 64
-#define STAMP_VIEW BITS(7, 0)
+#include "route.h"
 
 /* With these, the counts are still what the counters saw. */
 #define COUNTS_STAND (PMC_SPOILED_SWITCHED | PMC_SPOILED_MULTIPLEXED)
+
+SITS_AT(struct pmc_session, hot.reader.begin, HOT_BEGIN);
+SITS_AT(struct hot, reader.end, HOT_END);
+SITS_AT(struct hot, rseq, HOT_RSEQ);
+SITS_AT(struct hot, valid, HOT_VALID);
+SITS_AT(struct hot, helper_bytes, HOT_HELPER_BYTES);
+SITS_AT(struct hot, slots_offset, HOT_SLOTS_OFFSET);
+SITS_AT(struct hot, slots_width, HOT_SLOTS_WIDTH);
+SITS_AT(struct hot, mask, HOT_MASK);
+SITS_AT(struct pmc_session, state, ROUTE_STATE);
+SITS_AT(struct pmc_region, count, REGION_COUNT);
+SITS_AT(struct region, lanes[MAX_HELPERS], REGION_COUNT);
+SITS_AT(struct pmc_region, valid, REGION_VALID);
+SITS_AT(struct region, valid, REGION_VALID);
+SITS_AT(struct region, start, REGION_START);
+SITS_AT(struct region, snapshot, REGION_SNAPSHOT);
+SITS_AT(struct region, idle_ns, REGION_IDLE);
+SITS_AT(struct region, switches, REGION_SWITCHES);
+SITS_AT(struct perf_event_mmap_page, lock, PAGE_LOCK);
+SITS_AT(struct perf_event_mmap_page, index, PAGE_INDEX);
+SITS_AT(struct perf_event_mmap_page, offset, PAGE_OFFSET);
+SITS_AT(struct perf_event_mmap_page, time_enabled, PAGE_ENABLED);
+SITS_AT(struct perf_event_mmap_page, time_running, PAGE_RUNNING);
+static_assert(sizeof(struct pmc_region) == 768 && sizeof(struct region) <= 768,
+	      "the size is frozen");
+static_assert(PMC_MAX_EVENTS == PMU_MAX_ITEMS, "one list, one limit");
+static_assert(PMC_MAX_EVENTS == MAX_ITEM_LANES, "a lane for each item");
+
+/* Unlike a thread's id or address, never reused. It starts as a value that no owner has. */
+_Thread_local uint64_t thread_token = UINT64_MAX;
 
 #ifndef __x86_64__
 #undef pmc_end
@@ -24,64 +50,65 @@ unsigned pmc_end(struct pmc_session *session, struct pmc_region *region)
 }
 #endif
 
-void view_lay_out(struct view *view)
+void lane_map_finish(struct lane_map *map, const struct pmu_core *core)
 {
-	const struct pmu_selection *selection = &view->selection;
+	const struct pmu_selection *selection = &map->selection;
 	unsigned lane = 0;
 
 	for (unsigned input = 1; input < PMU_MAX_INPUTS; input++) {
-		view->input_lane[input] =
+		map->input_lane[input] =
 			selection->input_event[input] == PMU_ABSENT ? PMU_ABSENT : (int)lane;
 		if (selection->input_event[input] != PMU_ABSENT)
-			view->lane_event[lane++] = selection->input_event[input];
+			map->lane_event[lane++] = selection->input_event[input];
 	}
-	view->n_helpers = lane;
-	view->input_lane[0] = (int)lane + selection->topdown_item;
-	view->valid = 0;
+	map->n_helpers = lane;
+	map->input_lane[0] = (int)lane + selection->topdown_item;
+	map->valid = 0;
 	for (unsigned item = 0; item < selection->n_items; item++) {
-		view->lane_event[lane++] = selection->item_event[item];
-		view->valid |= selection->item_event[item] == PMU_ABSENT ? 0 : BIT(item);
+		map->lane_event[lane++] = selection->item_event[item];
+		map->valid |= selection->item_event[item] == PMU_ABSENT ? 0 : BIT(item);
 	}
-	view->n_lanes = lane;
+	map->n_lanes = lane;
+	map->core = core;
 }
 
-void session_use_view(struct pmc_session *session, unsigned index)
+void session_use_map(struct pmc_session *session, unsigned index)
 {
-	const struct view *view = &session->views[index];
-	bool has_topdown = view->selection.topdown_item != PMU_ABSENT;
+	const struct lane_map *map = &session->maps[index];
+	bool has_topdown = map->selection.topdown_item != PMU_ABSENT;
 	struct hot *hot = &session->hot;
 
-	session->current_view = index;
-	hot->valid = view->valid;
-	hot->n_lanes = view->n_lanes;
-	hot->helper_bytes = view->n_helpers * sizeof(uint64_t);
+	session->current_map = index;
+	hot->valid = map->valid;
+	hot->n_lanes = map->n_lanes;
+	hot->helper_bytes = map->n_helpers * sizeof(uint64_t);
 	hot->slots_offset =
-		REGION_COUNT + (has_topdown ? view->selection.topdown_item : 0) * sizeof(uint64_t);
-	hot->slots_width = has_topdown ? view->selection.formula.width : 1;
-	hot->stamp = session->perf.revivals << count_bits(STAMP_VIEW) | index;
-	for (unsigned lane = 0; lane < view->n_lanes; lane++)
-		hot->mask[lane] = view->lane_event[lane] == PMU_ABSENT ? 0 : UINT64_MAX;
+		REGION_COUNT + (has_topdown ? map->selection.topdown_item : 0) * sizeof(uint64_t);
+	hot->slots_width = has_topdown ? map->selection.formula.width : 1;
+	for (unsigned lane = 0; lane < map->n_lanes; lane++)
+		hot->mask[lane] = map->lane_event[lane] == PMU_ABSENT ? 0 : UINT64_MAX;
 }
 
-const struct view *region_view(const struct pmc_session *session, const struct region *region)
+const struct lane_map *region_map(const struct pmc_session *session, const struct region *region)
 {
-	uint64_t index = session->route == PMC_ROUTE_MSR ? 0 : region->mark & STAMP_VIEW;
+	uint64_t index = session->n_maps > 1 ? region->snapshot & SNAPSHOT_MAP : 0;
 
-	if (region->mark == MARK_NONE || index >= HOST_MAX_PMUS || !session->views[index].core)
+	if (region->snapshot == NO_SNAPSHOT || index >= session->n_maps ||
+	    !session->maps[index].core)
 		return NULL;
-	return &session->views[index];
+	return &session->maps[index];
 }
 
 void region_fail_begin(struct region *region, unsigned verdict)
 {
-	region->mark = MARK_NONE;
+	region->snapshot = NO_SNAPSHOT;
 	region->begin_verdict = verdict;
 }
 
 unsigned region_finish(const struct pmc_session *session, struct region *region, unsigned verdict)
 {
 	/* A failed begin saved nothing, so what the end made of it means nothing. */
-	if (region->mark == MARK_NONE)
+	if (region->snapshot == NO_SNAPSHOT)
 		verdict = region->begin_verdict ? region->begin_verdict : PMC_SPOILED_NOT_COUNTED;
 	region->spoiled = verdict;
 	region->valid = verdict & ~COUNTS_STAND ? 0 : session->hot.valid;
@@ -100,41 +127,4 @@ unsigned end_on_wrong_thread(struct pmc_session *session, struct region *region)
 {
 	region_fail_begin(region, PMC_SPOILED_THREAD);
 	return region_finish(session, region, PMC_SPOILED_THREAD);
-}
-
-unsigned pmc_read(struct pmc_session *session, struct pmc_region *running)
-{
-	if (!session_is_ours(session))
-		return end_on_wrong_thread(session, (struct region *)running);
-	return session->operations->read(session, (struct region *)running);
-}
-
-int pmc_overhead(struct pmc_session *session, struct pmc_region *least)
-{
-	struct pmc_region best = { 0 }, region;
-	struct error error;
-	unsigned verdict = 0;
-
-	if (session_check_owner(session, &error) < 0)
-		return api_result(-EPERM, &error);
-	for (int i = 0; i < OVERHEAD_TRIES; i++) {
-		pmc_begin(session, &region);
-		verdict = pmc_end(session, &region);
-		FOR_EACH_BIT(item, verdict ? 0 : region.valid) {
-			if (!(best.valid & BIT(item)) || region.count[item] < best.count[item])
-				best.count[item] = region.count[item];
-			best.valid |= BIT(item);
-		}
-	}
-	if (!best.valid) {
-		char text[256];
-
-		error_set(&error, PMC_CAUSE_NO_CLEAN_REGION,
-			  "no empty region was clean: %s; put that right and try again",
-			  pmc_verdict_text(verdict, text, sizeof(text)));
-		return api_result(-EAGAIN, &error);
-	}
-	((struct region *)&best)->mark = MARK_NONE;
-	*least = best;
-	return 0;
 }

@@ -1,7 +1,6 @@
-/* Opening, checking, describing and closing a session. */
+/* The public calls on a session. Each checks its arguments, and leaves the rest to a route. */
 #include "session.h"
 
-#include <assert.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,50 +8,17 @@
 #include "api.h"
 #include "base/text.h"
 #include "count/routes.h"
-#include "counter.h"
 
 #define KNOWN_FLAGS (PMC_OPEN_CPU | PMC_OPEN_KERNEL | PMC_OPEN_MULTIPLEX | PMC_OPEN_KEEP_AFFINITY)
 
-/* The owner's page, then room for the msr route's switch and status pages. */
 #define PAGES_BELOW 3
+#define OVERHEAD_TRIES 64
 
-#define SITS_AT(type, member, offset) \
-	static_assert(offsetof(type, member) == (offset), #member " has moved")
-SITS_AT(struct pmc_session, hot.reader.begin, HOT_BEGIN);
-SITS_AT(struct hot, reader.end, HOT_END);
-SITS_AT(struct hot, rseq, HOT_RSEQ);
-SITS_AT(struct hot, cpu, HOT_CPU);
-SITS_AT(struct hot, valid, HOT_VALID);
-SITS_AT(struct hot, keep, HOT_KEEP);
-SITS_AT(struct hot, helper_bytes, HOT_HELPER_BYTES);
-SITS_AT(struct hot, slots_offset, HOT_SLOTS_OFFSET);
-SITS_AT(struct hot, slots_width, HOT_SLOTS_WIDTH);
-SITS_AT(struct hot, stamp, HOT_STAMP);
-SITS_AT(struct hot, sign, HOT_SIGN);
-SITS_AT(struct hot, clock, HOT_CLOCK);
-SITS_AT(struct hot, index, HOT_INDEX);
-SITS_AT(struct hot, mask, HOT_MASK);
-SITS_AT(struct hot, page, HOT_PAGE);
-SITS_AT(struct pmc_region, count, REGION_COUNT);
-SITS_AT(struct region, lanes[MAX_HELPERS], REGION_COUNT);
-SITS_AT(struct pmc_region, valid, REGION_VALID);
-SITS_AT(struct region, valid, REGION_VALID);
-SITS_AT(struct region, start, REGION_START);
-SITS_AT(struct region, mark, REGION_MARK);
-SITS_AT(struct region, idle_ns, REGION_IDLE);
-SITS_AT(struct region, switches, REGION_SWITCHES);
-SITS_AT(struct perf_event_mmap_page, lock, PAGE_LOCK);
-SITS_AT(struct perf_event_mmap_page, index, PAGE_INDEX);
-SITS_AT(struct perf_event_mmap_page, offset, PAGE_OFFSET);
-SITS_AT(struct perf_event_mmap_page, time_enabled, PAGE_ENABLED);
-SITS_AT(struct perf_event_mmap_page, time_running, PAGE_RUNNING);
-static_assert(sizeof(struct pmc_region) == 768 && sizeof(struct region) <= 768,
-	      "the size is frozen");
-static_assert(PMC_MAX_EVENTS == PMU_MAX_ITEMS, "one list, one limit");
-static_assert(PMC_MAX_EVENTS == MAX_ITEM_LANES, "a lane for each item");
-
-/* Unlike a thread's id or address, never reused. It starts as a value that no owner has. */
-_Thread_local uint64_t thread_token = UINT64_MAX;
+static const struct route *const routes[] = {
+	[PMC_ROUTE_MSR] = &msr_route,
+	[PMC_ROUTE_PERF] = &perf_route,
+	[PMC_ROUTE_BROKER] = &perf_route,
+};
 
 static struct pmc_session *session_new(void)
 {
@@ -81,23 +47,15 @@ static struct pmc_session *session_new(void)
 	return session;
 }
 
-static void release_route(struct pmc_session *session)
-{
-	if (session->operations)
-		session->operations->release(session, *session->owner == 0);
-	session->operations = NULL;
-	session->flags = 0;
-	memset(session->views, 0, sizeof(session->views));
-}
-
 static void session_free(struct pmc_session *session)
 {
 	size_t page = getpagesize();
 	char *area = (char *)session->owner;
-	/* A forked child has a hole where the switch page was, and may have put something there. */
-	bool has_hole = *session->owner == 0 && session->msr.switch_page;
+	/* A forked child has a hole where a perf page was, and may have put something there. */
+	bool has_hole = *session->owner == 0 && session->has_perf_page;
 
-	release_route(session);
+	if (session->route)
+		session->route->release(session, *session->owner == 0);
 	connection_close(&session->connection);
 	session_unpin(session);
 	munmap(area + 2 * page, page + sizeof(*session));
@@ -113,20 +71,17 @@ static int try_route(void *context, enum pmc_route route, struct error *error)
 {
 	const struct attempt *attempt = context;
 	struct pmc_session *session = attempt->session;
-	uint32_t flags = attempt->options->flags;
-	int r = 0;
+	int r;
 
-	session->route = route;
-	if (route == PMC_ROUTE_MSR) {
-		r = msr_route_open(session, attempt->options, error);
-	} else {
-		if (flags & PMC_OPEN_CPU && !session->pinned)
-			r = session_pin(session, attempt->options->cpu, error);
-		if (r == 0)
-			r = perf_route_open(session, route, flags & PMC_OPEN_MULTIPLEX, error);
-	}
-	if (r < 0)
-		release_route(session);
+	session->route_number = route;
+	session->route = routes[route];
+	r = session->route->open(session, attempt->options, error);
+	if (r == 0)
+		return 0;
+	TAKE_PTR(session->route)->release(session, false);
+	session->flags = session->n_maps = 0;
+	memset(session->state, 0, sizeof(session->state));
+	memset(session->maps, 0, sizeof(session->maps));
 	return r;
 }
 
@@ -156,15 +111,15 @@ static void write_caveats(struct pmc_session *session)
 /* A breakdown's error includes the reader's own slots, which are not the measured code's. */
 static void prepare_topdown(struct pmc_session *session)
 {
-	const struct view *view = &session->views[session->current_view];
-	int item = view->selection.topdown_item;
+	const struct lane_map *map = &session->maps[session->current_map];
+	int item = map->selection.topdown_item;
 	struct pmc_region least;
 
 	if (item == PMU_ABSENT)
 		return;
-	if (view->selection.formula.blind_to_sibling && !(session->flags & PMC_SESSION_SIMULATED))
+	if (map->selection.formula.blind_to_sibling && !(session->flags & PMC_SESSION_SIMULATED))
 		sibling_watch_start(&session->sibling, session->cpu);
-	if (view->selection.formula.method == PMU_METHOD_COUNTERS &&
+	if (map->selection.formula.method == PMU_METHOD_COUNTERS &&
 	    !(session->flags & PMC_SESSION_SIMULATED) && pmc_overhead(session, &least) == 0)
 		session->overhead_slots = least.count[item];
 }
@@ -202,11 +157,9 @@ static int start(struct pmc_session *session, const char *events, const struct p
 	r = routes_try(&wish, try_route, &attempt, error);
 	if (r < 0)
 		return r;
-	if (session->route != PMC_ROUTE_MSR)
-		connection_close(&session->connection);
 	write_caveats(session);
 	prepare_topdown(session);
-	pmc_begin(session, (struct pmc_region *)&session->origin);
+	pmc_begin(session, (struct pmc_region *)&session->since_open);
 	if (options->flags & PMC_OPEN_KEEP_AFFINITY)
 		session_unpin(session);
 	return 0;
@@ -277,7 +230,7 @@ int pmc_open(struct pmc_session **out, const char *events, const struct pmc_opti
 	return api_result(r, &error);
 }
 
-int session_check_owner(const struct pmc_session *session, struct error *error)
+static int check_owner(const struct pmc_session *session, struct error *error)
 {
 	if (session_is_ours(session))
 		return 0;
@@ -288,9 +241,9 @@ int session_check_owner(const struct pmc_session *session, struct error *error)
 int pmc_verify(struct pmc_session *session)
 {
 	struct error error;
-	int r = session_check_owner(session, &error);
+	int r = check_owner(session, &error);
 
-	return api_result(r < 0 ? r : session->operations->verify(session, false, &error), &error);
+	return api_result(r < 0 ? r : session->route->verify(session, false, &error), &error);
 }
 
 int pmc_close(struct pmc_session *session)
@@ -301,21 +254,69 @@ int pmc_close(struct pmc_session *session)
 	if (!session)
 		return 0;
 	if (*session->owner != 0)
-		r = session->operations->verify(session, true, &error);
+		r = session->route->verify(session, true, &error);
 	session_free(session);
+	return api_result(r, &error);
+}
+
+unsigned pmc_read(struct pmc_session *session, struct pmc_region *running)
+{
+	if (!session_is_ours(session))
+		return end_on_wrong_thread(session, (struct region *)running);
+	*(struct region *)running = session->since_open;
+	return session->route->read(session, (struct region *)running);
+}
+
+int pmc_overhead(struct pmc_session *session, struct pmc_region *least)
+{
+	struct pmc_region best = { 0 }, region;
+	struct error error;
+	unsigned verdict = 0;
+
+	if (check_owner(session, &error) < 0)
+		return api_result(-EPERM, &error);
+	for (int i = 0; i < OVERHEAD_TRIES; i++) {
+		pmc_begin(session, &region);
+		verdict = pmc_end(session, &region);
+		FOR_EACH_BIT(item, verdict ? 0 : region.valid) {
+			if (!(best.valid & BIT(item)) || region.count[item] < best.count[item])
+				best.count[item] = region.count[item];
+			best.valid |= BIT(item);
+		}
+	}
+	if (!best.valid) {
+		char text[256];
+
+		error_set(&error, PMC_CAUSE_NO_CLEAN_REGION,
+			  "no empty region was clean: %s; put that right and try again",
+			  pmc_verdict_text(verdict, text, sizeof(text)));
+		return api_result(-EAGAIN, &error);
+	}
+	((struct region *)&best)->snapshot = NO_SNAPSHOT;
+	*least = best;
+	return 0;
+}
+
+int pmc_topdown_reset(struct pmc_session *session)
+{
+	struct error error;
+	int r = check_owner(session, &error);
+
+	if (r == 0 && session->route->reset_topdown)
+		r = session->route->reset_topdown(session, &error);
 	return api_result(r, &error);
 }
 
 int pmc_describe(const struct pmc_session *session, struct pmc_session_info *info)
 {
 	const struct pmc_session_info ours = {
-		.route = session->route,
-		.scope = session->route == PMC_ROUTE_MSR ? PMC_SCOPE_CPU : PMC_SCOPE_THREAD,
+		.route = session->route_number,
+		.scope = session->route->scope,
 		.flags = session->flags,
 		.cpu = session->cpu,
 		.n_events = session->n_items,
-		.route_name = route_name(session->route),
-		.core = pmu_core_name(session->views[session->current_view].core),
+		.route_name = route_name(session->route_number),
+		.core = pmu_core_name(session->maps[session->current_map].core),
 		.caveats = session->caveats,
 	};
 
@@ -326,7 +327,7 @@ int pmc_describe(const struct pmc_session *session, struct pmc_session_info *inf
 int pmc_describe_event(const struct pmc_session *session, unsigned item,
 		       struct pmc_event_info *info)
 {
-	const struct pmu_selection *selection = &session->views[session->current_view].selection;
+	const struct pmu_selection *selection = &session->maps[session->current_map].selection;
 	struct pmc_event_info ours = { .rdpmc_index = PMC_NO_RDPMC_INDEX };
 	int event;
 
@@ -338,11 +339,7 @@ int pmc_describe_event(const struct pmc_session *session, unsigned item,
 	ours.available = event != PMU_ABSENT;
 	if (ours.available)
 		ours.config = selection->events[event].config;
-	if (ours.available && session->route == PMC_ROUTE_MSR) {
-		const struct wire_counter *counter = tenancy_counter(&session->msr.tenancy, event);
-
-		ours.rdpmc_index = counter_rdpmc_index(counter->number);
-		ours.width = counter->width;
-	}
+	if (ours.available && session->route->describe_event)
+		session->route->describe_event(session, event, &ours);
 	return api_copy_out(info, &ours, sizeof(ours), FIRST_SIZE(struct pmc_event_info, width));
 }

@@ -1,0 +1,265 @@
+/*
+ * Reading a thread's pinned perf groups: through their pages, or else with read().
+ *
+ * A pinned group is on the counters whenever the thread is on its type of core, or else it has
+ * failed until it is restarted. So idle time can only mean a move, and lost time cannot go
+ * unnoticed. A region's snapshot shows a restart, and a change of lane map.
+ */
+#include "counter.h"
+#include "route-perf.h"
+
+#define START_TRIES 3
+
+SITS_AT(struct perf_state, follow_thread, PERF_FOLLOW_THREAD - ROUTE_STATE);
+SITS_AT(struct perf_state, end_disturbed, PERF_END_DISTURBED - ROUTE_STATE);
+SITS_AT(struct perf_state, snapshot, PERF_SNAPSHOT - ROUTE_STATE);
+SITS_AT(struct perf_state, sign, PERF_SIGN - ROUTE_STATE);
+SITS_AT(struct perf_state, clock, PERF_CLOCK - ROUTE_STATE);
+SITS_AT(struct perf_state, page, PERF_PAGE - ROUTE_STATE);
+static_assert(sizeof(struct perf_state) <= ROUTE_STATE_SIZE, "raise the size");
+
+/* The clock of a machine with one type of core: it is never idle. */
+static const struct perf_event_mmap_page still_clock;
+
+static bool is_mixed(const struct pmc_session *session)
+{
+	return core_types_mixed(&perf_of(session)->types);
+}
+
+void perf_use_map(struct pmc_session *session, unsigned index)
+{
+	struct perf_state *perf = perf_of(session);
+
+	session_use_map(session, index);
+	perf->snapshot = perf->n_restarts << count_bits(SNAPSHOT_MAP) | index;
+}
+
+void perf_restart(struct pmc_session *session)
+{
+	struct perf_state *perf = perf_of(session);
+
+	perf->n_restarts++;
+	perf_use_map(session, session->current_map);
+	for (unsigned i = 0; i < session->n_maps; i++)
+		if (perf->events[i].group.n_events)
+			perf_group_enable(&perf->events[i].group);
+}
+
+/* For a region that has met another snapshot, or idle time, although a group is counting. */
+static unsigned moved_or_restarted(const struct pmc_session *session, const struct region *region)
+{
+	bool same_map = region_map(session, region) == &session->maps[session->current_map];
+
+	return same_map && region->snapshot != perf_of(session)->snapshot ? PMC_SPOILED_NOT_COUNTED
+									  : PMC_SPOILED_MOVED;
+}
+
+/* Through the pages */
+
+static bool is_on_counters(const struct perf_events *events)
+{
+	for (unsigned event = 0; event < events->group.n_events; event++)
+		if (!events->pages[event] || !events->pages[event]->index)
+			return false;
+	return events->group.n_events > 0;
+}
+
+/* One look at each group in turn can miss a thread that is moving between them. */
+static int find_counting_group(const struct pmc_session *session)
+{
+	for (int tries = 0; tries < START_TRIES; tries++)
+		for (unsigned i = 0; i < session->n_maps; i++)
+			if (is_on_counters(&perf_of(session)->events[i]))
+				return (int)i;
+	return -1;
+}
+
+static inline __attribute__((always_inline)) bool read_pages(const struct pmc_session *session,
+							     uint64_t *values)
+{
+	volatile struct rseq_area *rseq = session->hot.rseq;
+	size_t n_lanes = session->hot.n_lanes;
+
+	counter_fence();
+	for (size_t lane = 0; lane < n_lanes; lane++)
+		if (!page_count(perf_of(session)->page[lane], rseq, &values[lane]))
+			return false;
+	counter_fence();
+	return true;
+}
+
+static uint64_t idle_time(perf_page *clock)
+{
+	uint64_t idle;
+	uint32_t lock;
+
+	do {
+		lock = clock->lock;
+		idle = clock->time_enabled - clock->time_running;
+	} while (clock->lock != lock);
+	return idle;
+}
+
+/* Apart, like every other rare case, so that the two readers need no stack frame. */
+static __attribute__((noinline, cold)) void begin_elsewhere(struct pmc_session *session,
+							    struct region *region)
+{
+	if (perf_of(session)->follow_thread(session, region))
+		session->hot.reader.begin(session, region);
+}
+
+static __attribute__((noinline)) unsigned end_disturbed(struct pmc_session *session,
+							struct region *region)
+{
+	bool counting = is_mixed(session) && find_counting_group(session) >= 0;
+
+	return region_finish(session, region,
+			     counting ? moved_or_restarted(session, region)
+				      : PMC_SPOILED_NOT_COUNTED);
+}
+
+static void begin_by_pages(struct pmc_session *session, struct region *region)
+{
+	if (!session_is_ours(session)) {
+		begin_on_wrong_thread(session, region);
+		return;
+	}
+	region->snapshot = perf_of(session)->snapshot;
+	region->idle_ns = idle_time(perf_of(session)->clock);
+	if (!read_pages(session, region->start))
+		begin_elsewhere(session, region);
+}
+
+static unsigned end_by_pages(struct pmc_session *session, struct region *region)
+{
+	const struct perf_state *perf = perf_of(session);
+	const struct hot *hot = &session->hot;
+	uint64_t *lanes = region_lanes(hot, region);
+
+	if (!session_is_ours(session))
+		return end_on_wrong_thread(session, region);
+	if (!read_pages(session, lanes) || region->snapshot != perf->snapshot ||
+	    region->idle_ns != idle_time(perf->clock))
+		return end_disturbed(session, region);
+	region_subtract(hot, region);
+	region->valid = hot->valid;
+	return region->spoiled = 0;
+}
+
+static void use_pages_of(struct pmc_session *session, unsigned index)
+{
+	struct perf_state *perf = perf_of(session);
+	const struct perf_events *events = &perf->events[index];
+	const struct lane_map *map = &session->maps[index];
+
+	perf_use_map(session, index);
+	for (unsigned lane = 0; lane < map->n_lanes; lane++)
+		perf->page[lane] = events->pages[MAX(map->lane_event[lane], 0)];
+	perf->clock = is_mixed(session) ? events->pages[events->group.leader] : &still_clock;
+	perf->sign = BIT((events->pages[0]->pmc_width - 1) & 63);
+	session->hot.reader = (struct reader){ begin_by_pages, end_by_pages };
+#ifdef __x86_64__
+	extern const struct reader perf_readers[MAX_UNROLLED_PERF_LANES];
+
+	/* For all maps or none: a region that changes map as it begins must not change reader. */
+	for (unsigned i = 0; i < session->n_maps; i++)
+		if (session->maps[i].n_lanes > MAX_UNROLLED_PERF_LANES)
+			return;
+	session->hot.reader = perf_readers[map->n_lanes - 1];
+#endif
+}
+
+/* Turns to the group that is on the counters now. If none is, fails the region. */
+static bool follow_thread(struct pmc_session *session, struct region *region)
+{
+	int index = find_counting_group(session),
+	    type = core_types_current(&perf_of(session)->types);
+
+	if (index < 0 && type >= 0 && session->maps[type].core) {
+		perf_restart(session);
+		index = find_counting_group(session);
+	}
+	if (index < 0) {
+		region_fail_begin(region, PMC_SPOILED_NOT_COUNTED);
+		return false;
+	}
+	use_pages_of(session, index);
+	return true;
+}
+
+bool perf_use_pages(struct pmc_session *session)
+{
+	struct perf_state *perf = perf_of(session);
+	int index = find_counting_group(session), type = core_types_current(&perf->types);
+
+	/* The thread may be on a type of core that it does not count on. */
+	if (index < 0 && type >= 0 && !session->maps[type].core)
+		index = (int)session->current_map;
+	if (index < 0 || !perf->events[index].pages[0]->cap_user_rdpmc)
+		return false;
+	perf->follow_thread = follow_thread;
+	perf->end_disturbed = end_disturbed;
+	use_pages_of(session, index);
+	return true;
+}
+
+/* With read() */
+
+static bool read_group(const struct pmc_session *session, uint64_t *values, uint64_t *idle_ns)
+{
+	const struct lane_map *map = &session->maps[session->current_map];
+	struct perf_reading reading;
+
+	if (perf_group_read(&perf_of(session)->events[session->current_map].group, &reading) < 0)
+		return false;
+	for (unsigned lane = 0; lane < map->n_lanes; lane++)
+		values[lane] = reading.value[MAX(map->lane_event[lane], 0)];
+	*idle_ns = is_mixed(session) ? reading.enabled_ns - reading.running_ns : 0;
+	return true;
+}
+
+/* Each context switch rounds the kernel's copy of PERF_METRICS, and so widens the error. */
+static uint32_t switches_if_they_matter(const struct pmc_session *session)
+{
+	const struct pmu_selection *selection = &session->maps[session->current_map].selection;
+
+	return selection->formula.method == PMU_METHOD_KERNEL_METRICS ? thread_switches() : 0;
+}
+
+static void begin_by_syscall(struct pmc_session *session, struct region *region)
+{
+	int type = core_types_current(&perf_of(session)->types);
+
+	if (!session_is_ours(session)) {
+		begin_on_wrong_thread(session, region);
+		return;
+	}
+	if (type >= 0 && session->maps[type].core) {
+		perf_use_map(session, type);
+		region->switches = switches_if_they_matter(session);
+		for (int i = 0; i < 2; i++) {
+			region->snapshot = perf_of(session)->snapshot;
+			if (read_group(session, region->start, &region->idle_ns))
+				return;
+			perf_restart(session);
+		}
+	}
+	region_fail_begin(region, PMC_SPOILED_NOT_COUNTED);
+}
+
+static unsigned end_by_syscall(struct pmc_session *session, struct region *region)
+{
+	uint64_t idle_ns;
+
+	if (!session_is_ours(session))
+		return end_on_wrong_thread(session, region);
+	if (!read_group(session, region_lanes(&session->hot, region), &idle_ns))
+		return region_finish(session, region, PMC_SPOILED_NOT_COUNTED);
+	if (region->snapshot != perf_of(session)->snapshot || region->idle_ns != idle_ns)
+		return region_finish(session, region, moved_or_restarted(session, region));
+	region->n_switches = switches_if_they_matter(session) - region->switches;
+	region_subtract(&session->hot, region);
+	return region_finish(session, region, 0);
+}
+
+const struct reader perf_syscall_reader = { begin_by_syscall, end_by_syscall };

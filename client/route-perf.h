@@ -1,0 +1,44 @@
+/* The state of the perf and broker routes, for route-perf.c, its readers and pmc_cycles(). */
+#pragma once
+
+#include "count/groups.h"
+#include "route.h"
+
+/* What is open for one type of core. The session's lane map of the same index goes with it. */
+struct perf_events {
+	struct perf_group group;
+	perf_page *pages[PMU_MAX_EVENTS];
+	struct perf_group *alone; /* when multiplexing: a group for each item */
+};
+
+struct __attribute__((may_alias)) perf_state {
+	/* The readers in assembly use these. They leave by the first two when anything is amiss. */
+	bool (*follow_thread)(struct pmc_session *session, struct region *region);
+	end_reader *end_disturbed;
+	uint64_t snapshot; /* n_restarts, and below it the lane map in use */
+	uint64_t sign;     /* the counters' top bit */
+	perf_page *clock;  /* the page whose times show a move to another type of core */
+	perf_page *page[MAX_LANES];
+
+	struct core_types types;
+	struct perf_events events[HOST_MAX_PMUS];
+	uint64_t n_restarts;
+	uint64_t base[PMC_MAX_EVENTS]; /* for pmc_read(): the counts at the open */
+};
+
+static inline struct perf_state *perf_of(const struct pmc_session *session)
+{
+	return (struct perf_state *)session->state;
+}
+
+void perf_use_map(struct pmc_session *session, unsigned index);
+
+/* Installs the readers that use the mapped pages. Returns false if the kernel does not allow it. */
+bool perf_use_pages(struct pmc_session *session);
+extern const struct reader perf_syscall_reader, multiplex_reader;
+
+/* Puts pinned groups that lost the counters back on them. Regions that are open become spoiled. */
+void perf_restart(struct pmc_session *session);
+
+int multiplex_open(struct pmc_session *session, unsigned index, const struct group_source *source,
+		   struct error *error);

@@ -1,0 +1,163 @@
+/*
+ * All that a route needs. A route is one way to reach the counters. To add one, give it a number in
+ * pmcclient.h and a name in lib/count/routes.c, fill in a struct route, and list it in session.c.
+ *
+ * Its open() chooses the events, makes a lane map for each type of core that it counts on, and
+ * installs a reader: the two functions behind pmc_begin() and pmc_end(). Whatever else it needs, it
+ * keeps in session->state, which no other code looks at.
+ *
+ * A lane is one value that a region reads at both ends. The helper events of a top-down formula
+ * come first, then the list's items. The helpers' differences land just before region.count and
+ * the items' in it, so one straight run of code serves both.
+ */
+#pragma once
+
+#include <assert.h>
+
+#include "count/connection.h"
+#include "count/cpu-load.h"
+#include "layout.h"
+#include "pmcclient.h"
+#include "pmu/selection.h"
+#include "sys/host.h"
+#include "sys/perf.h"
+#include "sys/rseq.h"
+
+#define MAX_HELPERS 12
+#define MAX_LANES (MAX_HELPERS + PMC_MAX_EVENTS)
+#define ROUTE_STATE_SIZE 16384
+
+#define NO_SNAPSHOT UINT64_MAX  /* the region never began, or is a sum with no single start */
+#define SNAPSHOT_MAP BITS(7, 0) /* with several lane maps, the one that the region began with */
+
+#define SITS_AT(type, member, offset) \
+	static_assert(offsetof(type, member) == (offset), #member " has moved")
+
+/* The inside of struct pmc_region. */
+struct __attribute__((may_alias)) region {
+	uint64_t lanes[MAX_LANES]; /* count[0] is lanes[MAX_HELPERS] */
+	uint32_t valid, spoiled;
+	uint64_t start[MAX_LANES];
+	uint64_t
+		snapshot; /* a word of the route's, which changes when the counters are disturbed */
+	uint64_t idle_ns; /* how long the events had been enabled and off the counters */
+	uint32_t switches;
+	uint32_t begin_verdict; /* why there is no snapshot */
+	uint64_t n_switches;    /* in the region, where a breakdown's error depends on it */
+	uint32_t others_turns;  /* the times that another task had got the CPU */
+	uint64_t enabled_ns[PMC_MAX_EVENTS], running_ns[PMC_MAX_EVENTS]; /* when multiplexing */
+};
+
+typedef const volatile struct perf_event_mmap_page perf_page;
+
+/* Each first checks session_is_ours(). The begin fills in start and snapshot; the end the rest. */
+typedef void begin_reader(struct pmc_session *session, struct region *region);
+typedef unsigned end_reader(struct pmc_session *session, struct region *region);
+
+struct reader {
+	begin_reader *begin;
+	end_reader *end;
+};
+
+/* The list, as counted on one type of core. */
+struct lane_map {
+	const struct pmu_core *core; /* NULL if nothing is counted there */
+	struct pmu_selection selection;
+	unsigned n_helpers, n_lanes;
+	int lane_event[MAX_LANES]; /* or PMU_ABSENT */
+	int input_lane[PMU_MAX_INPUTS];
+	uint32_t valid;
+};
+
+/* What every reader needs of the lane map in use, in the form that costs least. */
+struct hot {
+	struct reader reader;
+	volatile struct rseq_area *rseq;
+	size_t n_lanes;
+	uint32_t valid;
+	uint64_t helper_bytes;
+	uint64_t slots_offset, slots_width; /* the top-down item's count is multiplied into slots */
+	_Alignas(16) uint64_t mask[MAX_LANES]; /* the counter's bits; 0 for an absent item */
+};
+
+struct route {
+	enum pmc_scope scope;
+	/* After -ENODEV or -EACCES, the next route is tried. */
+	int (*open)(struct pmc_session *session, const struct pmc_options *options,
+		    struct error *error);
+	/* pmc_read(): ends @running, which is a copy of session->since_open. */
+	unsigned (*read)(struct pmc_session *session, struct region *running);
+	int (*verify)(struct pmc_session *session, bool closing, struct error *error);
+	/* Also follows an open() that failed. In a forked child, no perf page is mapped. */
+	void (*release)(struct pmc_session *session, bool forked);
+	/* The last two may be NULL. */
+	int (*reset_topdown)(struct pmc_session *session, struct error *error);
+	void (*describe_event)(const struct pmc_session *session, int event,
+			       struct pmc_event_info *info);
+};
+
+extern const struct route msr_route, perf_route;
+
+/* It is mapped with three pages below it: the owner's, and two that a route may map over. */
+struct pmc_session {
+	struct hot hot;
+	_Alignas(16) char state[ROUTE_STATE_SIZE]; /* the route's own; zeros at first */
+	uint64_t *owner; /* the thread's token, in a page that a fork wipes */
+	const struct route *route;
+	enum pmc_route route_number;
+	uint32_t flags; /* PMC_SESSION_ */
+	int cpu;        /* or -1 */
+	struct pmu_item items[PMC_MAX_EVENTS];
+	unsigned n_items;
+	struct lane_map maps[HOST_MAX_PMUS];
+	unsigned n_maps, current_map;
+	struct connection connection;
+	struct region since_open;
+	uint64_t overhead_slots;
+	struct sibling_watch sibling;
+	struct rseq_area no_rseq; /* stands in where libc has registered none */
+	char caveats[512];
+	bool pinned;
+	bool has_perf_page; /* in the second page below, where a forked child has a hole */
+};
+
+extern _Thread_local uint64_t thread_token __attribute__((tls_model("initial-exec")));
+
+static inline bool session_is_ours(const struct pmc_session *session)
+{
+	return *session->owner == thread_token;
+}
+
+/* Pins the thread until the session closes. */
+int session_pin(struct pmc_session *session, unsigned cpu, struct error *error);
+void session_unpin(struct pmc_session *session);
+
+/* Works out the lanes from the map's selection. */
+void lane_map_finish(struct lane_map *map, const struct pmu_core *core);
+
+/* Fills in session->hot from one map, but for the reader. */
+void session_use_map(struct pmc_session *session, unsigned index);
+
+/* The map with which a region was counted, or NULL. */
+const struct lane_map *region_map(const struct pmc_session *session, const struct region *region);
+
+static inline uint64_t *region_lanes(const struct hot *hot, struct region *region)
+{
+	return (uint64_t *)((char *)&region->lanes[MAX_HELPERS] - hot->helper_bytes);
+}
+
+/* Turns the values that an end has read into region_lanes() into counts. */
+static inline void region_subtract(const struct hot *hot, struct region *region)
+{
+	uint64_t *lanes = region_lanes(hot, region);
+
+	for (size_t lane = 0, n_lanes = hot->n_lanes; lane < n_lanes; lane++)
+		lanes[lane] = (lanes[lane] - region->start[lane]) & hot->mask[lane];
+	region->lanes[hot->slots_offset / sizeof(uint64_t)] *= hot->slots_width;
+}
+
+/* The last steps of a begin that fails, and of any end. Both take PMC_SPOILED_ bits. */
+void region_fail_begin(struct region *region, unsigned verdict);
+unsigned region_finish(const struct pmc_session *session, struct region *region, unsigned verdict);
+begin_reader begin_on_wrong_thread;
+end_reader end_on_wrong_thread;
