@@ -1,5 +1,8 @@
 /* A region's top-down breakdown. */
+#include "count/breakdown.h"
+
 #include <math.h>
+#include <string.h>
 
 #include "api.h"
 #include "session.h"
@@ -8,38 +11,39 @@ bool region_breakdown(struct pmc_session *session, const struct region *region,
 		      struct pmu_breakdown *out)
 {
 	const struct lane_map *map = region_map(session, region);
-	struct pmu_topdown_sample sample = { 0 };
-	const struct pmu_formula *formula;
+	const struct pmu_selection *selection;
+	struct pmu_topdown_sample metrics = { 0 };
+	struct sample sample = { 0 };
 	const uint64_t *lanes;
 	const int *lane;
+	uint64_t slots;
 
 	if (!map || map->selection.topdown_item == PMU_ABSENT ||
 	    !(region->valid & BIT(map->selection.topdown_item)))
 		return false;
-	formula = &map->selection.formula;
+	selection = &map->selection;
 	lanes = region->lanes + MAX_HELPERS - map->n_helpers;
 	lane = map->input_lane;
-	sample.missing = pmu_selection_missing_inputs(&map->selection);
-	for (unsigned input = 0; input < PMU_MAX_INPUTS; input++)
-		sample.input[input] = lane[input] == PMU_ABSENT ? 0 : (double)lanes[lane[input]];
+	slots = lanes[lane[0]];
+	for (unsigned helper = 0; helper < map->n_helpers; helper++)
+		sample.value[map->lane_event[helper]] = lanes[helper];
+	sample.value[selection->input_event[0]] = slots / selection->formula.width;
 
-	switch (formula->method) {
-	case PMU_METHOD_METRICS:
-		pmu_sample_from_metrics(&sample, region->start[lane[0]], lanes[lane[0]],
+	if (selection->formula.method == PMU_METHOD_METRICS) {
+		pmu_sample_from_metrics(&metrics, region->start[lane[0]], slots,
 					region->start[lane[1]],
 					region->start[lane[1]] + lanes[lane[1]]);
-		break;
-	case PMU_METHOD_KERNEL_METRICS:
-		sample.uncertain_slots = pmu_metrics_uncertainty(0, sample.input[0]) *
+		memcpy(sample.metric_slots, metrics.metric_slots, sizeof(sample.metric_slots));
+		sample.uncertain_slots = metrics.uncertain_slots;
+	} else if (selection->formula.method == PMU_METHOD_KERNEL_METRICS) {
+		sample.uncertain_slots = pmu_metrics_uncertainty(0, (double)slots) *
 					 (double)(1 + region->n_switches);
-		break;
-	default:
+	} else {
 		sample.uncertain_slots = (double)session->overhead_slots;
 	}
-	pmu_topdown_compute(out, formula, &sample);
-	if (session_is_ours(session) ? sibling_watch_doubts(&session->sibling)
-				     : session->sibling.active)
-		out->flags |= PMU_TOPDOWN_SMT_DOUBT;
+	sample.sibling_doubt = session_is_ours(session) ? sibling_watch_doubts(&session->sibling)
+							: session->sibling.active;
+	sample_breakdown(&sample, selection, out);
 	return true;
 }
 

@@ -31,6 +31,7 @@ rooms = {
     'sys/wire.c',
   ),
   'count': files(
+    'count/breakdown.c',
     'count/connection.c',
     'count/cpu-load.c',
     'count/groups.c',

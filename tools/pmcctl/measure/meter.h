@@ -2,6 +2,7 @@
 #pragma once
 
 #include "child.h"
+#include "count/breakdown.h"
 #include "count/cpu-load.h"
 #include "count/groups.h"
 #include "count/tenancy.h"
@@ -12,13 +13,6 @@ struct share {
 	unsigned n_items;
 	struct pmu_item items[PMU_MAX_ITEMS];
 	struct pmu_selection selection;
-};
-
-/* What it counted, by the selection's events. */
-struct sample {
-	uint64_t value[PMU_MAX_EVENTS];
-	double metric_slots[PMU_METRIC_BYTES], uncertain_slots;
-	bool sibling_doubt;
 };
 
 struct run {
