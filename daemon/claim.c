@@ -2,14 +2,13 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "pmu/proof.h"
 
 #define FIXED_RINGS (FIXED_OS | FIXED_USR)
 #define SLOTS_AND_METRICS (BIT(COUNTER_SLOTS) | BIT(COUNTER_METRICS))
 #define AMD_GUEST_AND_HOST BITS(41, 40)
 
-static int explain_failure(const struct claim *claim, const char *action, int code,
-			   struct error *error)
+int claim_explain(const struct claim *claim, const char *action, int code, struct error *error)
 {
 	if (machine_check_online(claim->cpu, error) < 0)
 		return -ENXIO;
@@ -67,13 +66,13 @@ static int read_usage(const struct claim *claim, struct usage *usage)
 static int check_free(const struct claim *claim, bool excuse_watchdog, uint64_t excused,
 		      struct error *error)
 {
-	char names[256] = "", name[COUNTER_NAME_SIZE];
+	char names[COUNTER_NAMES_SIZE];
 	struct usage usage;
 	uint64_t foreign;
 	int r = read_usage(claim, &usage);
 
 	if (r < 0)
-		return explain_failure(claim, "read the control registers", r, error);
+		return claim_explain(claim, "read the control registers", r, error);
 	if (excuse_watchdog && usage.like_watchdog)
 		excused |= usage.like_watchdog & BIT(COUNTER_CYCLES)
 				   ? BIT(COUNTER_CYCLES)
@@ -81,9 +80,7 @@ static int check_free(const struct claim *claim, bool excuse_watchdog, uint64_t 
 	foreign = usage.enabled & ~excused;
 	if (!foreign)
 		return 0;
-	FOR_EACH_BIT(counter, foreign)
-		text_append(names, sizeof(names), "%s%s", names[0] ? ", " : "",
-			    pmu_counter_name(counter, name));
+	pmu_counter_names(foreign, names);
 	r = error_set(error, foreign & usage.by_perf ? PMC_CAUSE_COUNTERS_BUSY : PMC_CAUSE_MSR_TOOL,
 		      "CPU %u is busy: %s is counting on %s; stop it, or choose another CPU",
 		      claim->cpu,
@@ -111,7 +108,7 @@ int claim_check(struct claim *claim, bool may_pause_watchdog, struct error *erro
 		return r;
 	r = machine_watchdog_get(claim->cpu, &claim->watchdog);
 	if (r < 0)
-		return explain_failure(claim, "read the watchdog's settings", r, error);
+		return claim_explain(claim, "read the watchdog's settings", r, error);
 	if (watchdog_runs(claim) && !may_pause_watchdog)
 		return error_set_as(
 			error, -EACCES, PMC_CAUSE_WATCHDOG,
@@ -128,24 +125,47 @@ static int save(struct claim *claim, struct error *error)
 
 	claim->recorded = true;
 	r = undo_store_save(claim->cpu, &claim->undo);
-	return r < 0 ? explain_failure(claim, "write the undo record", r, error) : 0;
+	return r < 0 ? claim_explain(claim, "write the undo record", r, error) : 0;
 }
 
-/*
- * Having opened the guard, the kernel has written its mask of all the counters that it knows, and
- * it will again at any time. A counter outside that mask would stop without a sign.
- */
-static int keep_to_known_counters(struct claim *claim, struct error *error)
+int claim_pause_watchdog(struct claim *claim, struct error *error)
 {
-	uint32_t msr = pmu_global_control_msr(&claim->hardware.core);
+	int r;
+
+	claim->undo.has_watchdog = true;
+	claim->undo.watchdog_removed = watchdog_runs(claim);
+	r = save(claim, error);
+	if (r < 0 || !watchdog_runs(claim))
+		return r;
+	r = machine_watchdog_change(claim->cpu, WATCHDOG_REMOVE);
+	if (r < 0)
+		return claim_explain(claim, "pause the watchdog", r, error);
+	return check_free(claim, false, 0, error);
+}
+
+int claim_open_guard(struct claim *claim, uint64_t *known, struct error *error)
+{
+	const struct pmu_counter *guard = &claim->plan.counters[claim->plan.guard];
+	const struct pmu_core *core = &claim->hardware.core;
+	struct perf_event_attr attr = pmu_perf_attr(guard, core, claim->hardware.pmu_type);
+	int r = machine_guard_open(&claim->guard, claim->cpu, &attr,
+				   counter_rdpmc_index(guard->number), error);
+
+	*known = UINT64_MAX;
+	if (r < 0 || !pmu_global_control_msr(core))
+		return r;
+	r = machine_msr_read(claim->msr, pmu_global_control_msr(core), known);
+	return r < 0 ? claim_explain(claim, "read the global control", r, error) : 0;
+}
+
+int claim_reserve(struct claim *claim, struct error *error)
+{
 	struct pmu_plan *plan = &claim->plan;
 	char name[COUNTER_NAME_SIZE];
-	uint64_t known = UINT64_MAX;
-	int r = msr ? machine_msr_read(claim->msr, msr, &known) : 0;
+	uint64_t known;
+	int r = claim_open_guard(claim, &known, error);
 
-	if (r < 0)
-		return explain_failure(claim, "read the global control", r, error);
-	while (plan->used & ~known) {
+	while (r == 0 && plan->used & ~known) {
 		unsigned last = plan->n_counters - 1;
 
 		if (last < plan->n_requested || last == plan->guard)
@@ -157,31 +177,7 @@ static int keep_to_known_counters(struct claim *claim, struct error *error)
 		plan->used &= ~BIT(plan->counters[last].number);
 		plan->n_counters--;
 	}
-	return 0;
-}
-
-int claim_reserve(struct claim *claim, struct error *error)
-{
-	const struct pmu_counter *guard = &claim->plan.counters[claim->plan.guard];
-	struct perf_event_attr attr =
-		pmu_perf_attr(guard, &claim->hardware.core, claim->hardware.pmu_type);
-	int r;
-
-	claim->undo.has_watchdog = true;
-	claim->undo.watchdog_removed = watchdog_runs(claim);
-	r = save(claim, error);
-	if (r < 0)
-		return r;
-	if (watchdog_runs(claim)) {
-		r = machine_watchdog_change(claim->cpu, WATCHDOG_REMOVE);
-		if (r < 0)
-			return explain_failure(claim, "pause the watchdog", r, error);
-		r = check_free(claim, false, 0, error);
-	}
-	if (r == 0)
-		r = machine_guard_open(&claim->guard, claim->cpu, &attr,
-				       counter_rdpmc_index(guard->number), error);
-	return r < 0 ? r : keep_to_known_counters(claim, error);
+	return r;
 }
 
 static uint64_t guard_counters(const struct claim *claim)
@@ -204,7 +200,7 @@ static int record_fields(struct claim *claim, struct error *error)
 		int r = machine_msr_read(claim->msr, settings[i].msr, &before);
 
 		if (r < 0)
-			return explain_failure(claim, "save a register", r, error);
+			return claim_explain(claim, "save a register", r, error);
 		record.fields[record.n_fields++] =
 			(struct undo_field){ settings[i], before & settings[i].mask };
 	}
@@ -227,7 +223,7 @@ int claim_program(struct claim *claim, struct error *error)
 	for (unsigned i = 0; r == 0 && i < n; i++) {
 		r = apply(claim, writes[i].msr, writes[i].mask, writes[i].value);
 		if (r < 0)
-			return explain_failure(claim, writes[i].purpose, r, error);
+			return claim_explain(claim, writes[i].purpose, r, error);
 	}
 	if (r < 0)
 		return r;
@@ -239,7 +235,22 @@ int claim_program(struct claim *claim, struct error *error)
 				 "a hypervisor or another tool is in the way; "
 				 "use the broker route",
 				 claim->cpu);
-	return r < 0 ? explain_failure(claim, "read the registers back", r, error) : 0;
+	return r < 0 ? claim_explain(claim, "read the registers back", r, error) : 0;
+}
+
+int claim_stop(struct claim *claim, struct error *error)
+{
+	const struct undo_record rest = { .has_watchdog = claim->undo.has_watchdog,
+					  .watchdog_removed = claim->undo.watchdog_removed };
+	int r = undo_registers(&claim->undo, claim->msr);
+
+	machine_guard_close(TAKE_PTR(claim->guard));
+	if (r == 0)
+		r = undo_store_shrink(claim->cpu, &rest);
+	if (r < 0)
+		return claim_explain(claim, "restore the registers", r, error);
+	claim->undo = rest;
+	return 0;
 }
 
 void claim_release(struct claim *claim)

@@ -21,13 +21,27 @@ struct claim {
 /* Finds what would stop it, and changes nothing. Needs cpu, hardware, plan, and msr at -1. */
 int claim_check(struct claim *claim, bool may_pause_watchdog, struct error *error);
 
-/* Pauses the watchdog, and opens the guard. */
+int claim_pause_watchdog(struct claim *claim, struct error *error);
+
+/*
+ * Opens the plan's guard. The kernel then writes its mask of the counters that it knows, @known,
+ * and will again at any time. A counter outside that mask would stop without a sign.
+ */
+int claim_open_guard(struct claim *claim, uint64_t *known, struct error *error);
+
+/* Opens the guard, and drops the plan's spare counters that the kernel does not know. */
 int claim_reserve(struct claim *claim, struct error *error);
 
 /* Starts the counters from zero. The scrub comes before it. */
 int claim_program(struct claim *claim, struct error *error);
 
+/* Restores the registers and closes the guard, but leaves the watchdog paused. */
+int claim_stop(struct claim *claim, struct error *error);
+
 void claim_release(struct claim *claim);
+
+/* Turns the errno of a failed @action into an error. */
+int claim_explain(const struct claim *claim, const char *action, int code, struct error *error);
 
 /* Reads the control registers back. Fails with -ESTALE if they are not the lease's any more. */
 int claim_verify(const struct claim *claim);

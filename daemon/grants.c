@@ -175,9 +175,9 @@ static int grant(struct exchange *exchange, struct lease *lease, bool created)
 	return REQUEST_ANSWERED;
 }
 
-static int attach(struct exchange *exchange, struct lease *lease,
-		  const struct machine_cpu *hardware)
+static int attach(struct exchange *exchange, struct lease *lease)
 {
+	const struct machine_cpu *hardware = &lease->claim.hardware;
 	const struct wire_request *request = exchange->request;
 	const struct pmu_plan *plan = &lease->claim.plan;
 	int r = 0;
@@ -238,10 +238,12 @@ int handle_lease(struct exchange *exchange)
 	if (r < 0)
 		return r;
 	if (lease && !(request->header.flags & WIRE_REPLACE))
-		return attach(exchange, lease, &hardware);
+		return attach(exchange, lease);
 	if (lease && !(lease->standing && lease->holder.uid == client->peer.uid))
 		return explain_busy(exchange, lease);
-	return request->n_events ? create(exchange, &hardware) : explain_no_lease(exchange);
+	if (request->n_events || (request->header.flags & WIRE_PROVE && !lease))
+		return create(exchange, &hardware);
+	return explain_no_lease(exchange);
 }
 
 int handle_ticket(struct exchange *exchange)

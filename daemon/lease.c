@@ -54,6 +54,11 @@ const struct cpus *leased_cpus(void)
 	return &leased;
 }
 
+struct pmu_proof proof_of_cpu(unsigned cpu)
+{
+	return leases[cpu] && leases[cpu]->proof.tried ? leases[cpu]->proof : proof_recall(cpu);
+}
+
 enum wire_end lease_last_end(unsigned cpu, uid_t uid, uint64_t id)
 {
 	bool theirs = last_ends[cpu].uid == uid && (!id || last_ends[cpu].id == id);
@@ -82,13 +87,40 @@ static int check_limits(const struct lease_order *order, struct error *error)
 	return 0;
 }
 
+static int place(struct lease *lease, const struct pmu_event *wanted, unsigned n_events,
+		 struct error *error)
+{
+	const struct lease *sibling = lease_on(lease->claim.hardware.sibling);
+	const struct pmu_core *core = &lease->claim.hardware.core;
+	struct pmu_event events[WIRE_MAX_EVENTS];
+
+	for (unsigned i = 0; i < n_events; i++) {
+		events[i] = wanted[i];
+		if (sibling)
+			pmu_event_avoid_sibling(&events[i], core, &sibling->claim.plan);
+	}
+	return pmu_plan_build(&lease->claim.plan, core, events, n_events, error);
+}
+
+/* Places the planned events again, on the counters that the lease's proof saw move. */
+static int avoid_dead_counters(struct lease *lease, struct error *error)
+{
+	unsigned n_events = lease->claim.plan.n_requested;
+	struct pmu_event events[WIRE_MAX_EVENTS];
+
+	for (unsigned i = 0; i < n_events; i++)
+		events[i] = lease->claim.plan.counters[i].event;
+	pmu_proof_apply(&lease->proof, &lease->claim.hardware.core);
+	if (place(lease, events, n_events, NULL) < 0)
+		return pmu_proof_explain(&lease->proof, lease->claim.cpu, error);
+	return 0;
+}
+
 int lease_prepare(struct lease **out, const struct lease_order *order, struct error *error)
 {
 	const struct wire_request *request = order->request;
-	const struct lease *sibling = lease_on(order->hardware->sibling);
 	size_t labels_size = request->n_events * sizeof(request->labels[0]);
 	CLEANUP(lease_discardp) struct lease *lease = calloc(1, sizeof(*lease) + labels_size);
-	struct pmu_event events[WIRE_MAX_EVENTS];
 	int r;
 
 	if (!lease)
@@ -99,16 +131,15 @@ int lease_prepare(struct lease **out, const struct lease_order *order, struct er
 	lease->claim.cpu = request->cpu;
 	lease->claim.hardware = *order->hardware;
 	lease->claim.msr = -1;
+	lease->wants_proof = request->header.flags & WIRE_PROVE || proof_is_needed(&lease->claim);
 	memcpy(lease->labels, request->labels, labels_size);
 
-	for (unsigned i = 0; i < request->n_events; i++) {
-		events[i] = request->events[i];
-		if (sibling)
-			pmu_event_avoid_sibling(&events[i], &order->hardware->core,
-						&sibling->claim.plan);
+	r = place(lease, request->events, request->n_events, error);
+	/* A dry run writes no register, so it goes by the last proof. */
+	if (r == 0 && request->header.flags & WIRE_CHECK_ONLY && lease->wants_proof) {
+		lease->proof = proof_of_cpu(request->cpu);
+		r = avoid_dead_counters(lease, error);
 	}
-	r = pmu_plan_build(&lease->claim.plan, &order->hardware->core, events, request->n_events,
-			   error);
 	if (r == 0 && !lease_on(request->cpu)) {
 		r = check_limits(order, error);
 		if (r == 0)
@@ -282,6 +313,16 @@ static int start_scrub(struct lease *lease, struct error *error)
 	return 0;
 }
 
+static int prove(struct lease *lease, struct error *error)
+{
+	int r = proof_make(&lease->claim, &lease->proof, error);
+
+	if (r == 0 && lease->claim.plan.n_requested == 0)
+		return error_set(error, PMC_CAUSE_NO_LEASE,
+				 "CPU %u's counters were tried, and not leased", lease->claim.cpu);
+	return r < 0 ? r : avoid_dead_counters(lease, error);
+}
+
 int lease_start(struct lease *lease, const struct config *config, struct error *error)
 {
 	unsigned cpu = lease->claim.cpu;
@@ -306,6 +347,10 @@ int lease_start(struct lease *lease, const struct config *config, struct error *
 		r = status_page_open(&lease->status, error);
 	if (r == 0 && config->rdpmc_for_all)
 		r = undo_set_rdpmc_for_all(error);
+	if (r == 0)
+		r = claim_pause_watchdog(&lease->claim, error);
+	if (r == 0 && lease->wants_proof)
+		r = prove(lease, error);
 	if (r == 0)
 		r = claim_reserve(&lease->claim, error);
 	if (r == 0)
@@ -367,6 +412,7 @@ void lease_export(const struct lease *lease, bool in_full, struct wire_lease *ou
 		out->n_sessions++;
 	if (!in_full)
 		return;
+	out->unusable = lease->claim.hardware.core.unusable;
 	out->status = status_page_word(&lease->status);
 	tally_export(&lease->tally, &lease->claim, out);
 	for (unsigned i = 0; i < out->n_requested; i++)
@@ -396,14 +442,45 @@ struct hold *hold_new(struct lease *lease, struct client *client, struct hold_li
 	return hold;
 }
 
+static bool alone_keeps_lease(const struct hold *hold)
+{
+	const struct hold *other;
+
+	LIST_FOREACH(other, &hold->lease->holds, of_lease)
+		if (other != hold && !other->observer)
+			return false;
+	return !hold->lease->standing;
+}
+
 void hold_drop(struct hold *hold)
 {
 	struct lease *lease = hold->lease;
+	bool ends = alone_keeps_lease(hold);
 
 	hold_free(hold);
-	LIST_FOREACH(hold, &lease->holds, of_lease)
-		if (!hold->observer)
-			return;
-	if (!lease->standing)
+	if (ends)
 		lease_end(lease, WIRE_END_CLOSED);
+}
+
+int hold_close(struct hold *hold, bool *proved, struct error *error)
+{
+	struct lease *lease = hold->lease;
+	unsigned cpu = lease->claim.cpu;
+	char names[COUNTER_NAMES_SIZE];
+	uint64_t died = 0;
+
+	*proved = false;
+	/* A proof reprograms the counters, so it has to wait until nobody reads them. */
+	if (lease->proof.tried && lease->state == LEASE_COUNTING && alone_keeps_lease(hold)) {
+		status_page_end(&lease->status, WIRE_END_CLOSED);
+		*proved = claim_stop(&lease->claim, NULL) == 0 &&
+			  proof_repeat(&lease->claim, &died, NULL) == 0;
+	}
+	hold_drop(hold);
+	if (!died)
+		return 0;
+	return error_set_as(error, -ESTALE, PMC_CAUSE_DEAD_COUNTERS,
+			    "CPU %u stopped counting on %s during the lease, so its counts may be "
+			    "short; measure again",
+			    cpu, pmu_counter_names(died, names));
 }

@@ -7,6 +7,7 @@
 #include <systemd/sd-event.h>
 
 #include "peer.h"
+#include "proof.h"
 #include "tally.h"
 #include "users.h"
 
@@ -38,7 +39,8 @@ struct lease {
 	struct peer holder;
 	struct user *user;
 	enum lease_state state;
-	bool standing;
+	bool standing, wants_proof;
+	struct pmu_proof proof;
 	int64_t started, expires;
 	uint64_t folded_ns;
 	struct hold_list holds;
@@ -64,6 +66,9 @@ void leases_stop(void);
 
 struct lease *lease_on(unsigned cpu);
 const struct cpus *leased_cpus(void);
+
+/* The proof of the CPU's lease, or else a recent one. */
+struct pmu_proof proof_of_cpu(unsigned cpu);
 
 /* Why the lease that @uid last had on this CPU ended, or WIRE_END_NONE. @id may be 0 for any. */
 enum wire_end lease_last_end(unsigned cpu, uid_t uid, uint64_t id);
@@ -93,3 +98,6 @@ struct hold *hold_new(struct lease *lease, struct client *client, struct hold_li
 
 /* Ends the lease if this was the last thing keeping it. */
 void hold_drop(struct hold *hold);
+
+/* The same, but a proved lease that ends is proved again. Fails with -ESTALE if a counter died. */
+int hold_close(struct hold *hold, bool *proved, struct error *error);

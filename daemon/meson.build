@@ -4,7 +4,7 @@ daemon_deps = [lib_dep, dependency('libsystemd', version: '>= 247'), dependency(
 # Everything but the machine, so that the simulator can supply its own.
 daemon_sources = files(
   'claim.c', 'config.c', 'grants.c', 'lease.c', 'log.c', 'main.c', 'patrol.c', 'peer.c', 'policy.c',
-  'requests.c', 'server.c', 'status.c', 'tally.c', 'undo-record.c', 'undo-store.c', 'undo.c',
+  'proof.c', 'requests.c', 'server.c', 'status.c', 'tally.c', 'undo-record.c', 'undo-store.c', 'undo.c',
   'users.c',
 )
 # No LTO, which would inline the calls that the simulator wraps.

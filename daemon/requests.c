@@ -22,6 +22,7 @@ void reply_with_lease(struct wire_reply *reply, const struct lease *lease, const
 {
 	lease_export(lease, may_see(asker, lease), &reply->lease);
 	reply->header.flags |= (lease->standing ? WIRE_STANDING : 0) |
+			       (lease->proof.tried ? WIRE_PROVED : 0) |
 			       (lease->state == LEASE_UNSETTLED ? WIRE_UNSETTLED : 0);
 }
 
@@ -89,6 +90,7 @@ static int handle_describe(struct exchange *exchange)
 	memcpy(out->leaves, hardware.leaves.slot, sizeof(hardware.leaves.slot));
 	out->metrics_levels = hardware.core.metrics_levels;
 	out->sibling = hardware.sibling;
+	out->proof = proof_of_cpu(exchange->request->cpu);
 	if (lease && lease->holder.uid == exchange->client->peer.uid)
 		lease_export(lease, true, &out->lease);
 	return 0;
@@ -173,6 +175,7 @@ static int handle_close(struct exchange *exchange)
 {
 	struct lease *lease;
 	struct hold *hold;
+	bool proved = false;
 	int r = find_lease(exchange, &lease);
 
 	if (r == 0)
@@ -182,8 +185,9 @@ static int handle_close(struct exchange *exchange)
 	reply_with_lease(&exchange->reply, lease, &exchange->client->peer);
 	hold = lease_hold_of(lease, exchange->client);
 	if (hold)
-		hold_drop(hold);
-	return 0;
+		r = hold_close(hold, &proved, &exchange->error);
+	exchange->reply.header.flags |= proved ? WIRE_PROVED_AGAIN : 0;
+	return r;
 }
 
 static int handle_release(struct exchange *exchange)

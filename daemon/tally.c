@@ -151,10 +151,12 @@ void tally_export(const struct tally *tally, const struct claim *claim, struct w
 {
 	double slots[PMU_METRIC_BYTES];
 
-	out->n_counters = claim->plan.n_counters;
+	/* A dead guard comes last. It is left out, so that no client takes it for a count. */
+	out->n_counters =
+		claim->plan.n_counters - !!(claim->plan.used & claim->hardware.core.unusable);
 	out->n_requested = claim->plan.n_requested;
 	out->n_jumps = tally->n_jumps;
-	for (unsigned i = 0; i < claim->plan.n_counters; i++)
+	for (unsigned i = 0; i < out->n_counters; i++)
 		out->counters[i] = (struct wire_counter){
 			.event = claim->plan.counters[i].event,
 			.number = claim->plan.counters[i].number,

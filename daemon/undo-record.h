@@ -1,8 +1,8 @@
 /*
  * The undo record: what a lease changed, as text. Every later release must read this format.
  *
- * A record only grows, and each line is written before the change that it covers and ends in its
- * own checksum. So a torn last line stands for a change that was never made, and is dropped.
+ * A record changes only at its end. Each line is written before the change that it covers, and ends
+ * in its own checksum. So a torn last line stands for a change that was never made, and is dropped.
  *
  *   pmcd-undo 1
  *   watchdog REMOVED                         1: put the CPU back in the mask; 0: only restart it

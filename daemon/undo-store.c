@@ -69,6 +69,15 @@ int undo_store_save(unsigned owner, const struct undo_record *record)
 	return n == fresh ? 0 : n < 0 ? negative_errno() : -ENOSPC;
 }
 
+int undo_store_shrink(unsigned owner, const struct undo_record *earlier)
+{
+	char name[NAME_SIZE], text[UNDO_MAX_BYTES];
+	CLEANUP(closep) int fd = openat(folder, file_name(owner, name), O_WRONLY | O_CLOEXEC);
+
+	undo_record_format(earlier, text);
+	return fd < 0 || ftruncate(fd, (off_t)strlen(text)) < 0 ? negative_errno() : 0;
+}
+
 int undo_store_load(unsigned owner, struct undo_record *record)
 {
 	char name[NAME_SIZE], text[UNDO_MAX_BYTES];

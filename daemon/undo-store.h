@@ -13,6 +13,9 @@ void undo_store_close(void);
 /* @owner is a CPU or UNDO_MACHINE. Appends what the record has gained since it was last saved. */
 int undo_store_save(unsigned owner, const struct undo_record *record);
 
+/* Drops the lines that were added since the record was @earlier, once they have been undone. */
+int undo_store_shrink(unsigned owner, const struct undo_record *earlier);
+
 /* As undo_record_parse(), or -ENOENT. */
 int undo_store_load(unsigned owner, struct undo_record *record);
 int undo_store_remove(unsigned owner);

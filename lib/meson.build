@@ -18,7 +18,7 @@ rooms = {
     'pmu/names.c',
     'pmu/perf-attr.c',
     'pmu/placement.c',
-    'pmu/plan.c',
+    'pmu/plan.c', 'pmu/proof.c',
     'pmu/selection.c',
     'pmu/topdown.c',
     'pmu/uarch.c',

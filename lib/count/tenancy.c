@@ -22,14 +22,62 @@ int tenancy_describe(struct tenancy *tenancy, struct connection *connection, uns
 		.sibling = reply.cpu.sibling,
 		.lease = reply.cpu.lease,
 		.flags = reply.header.flags,
+		.proof = reply.cpu.proof,
 	};
 	memcpy(leaves.slot, reply.cpu.leaves, sizeof(leaves.slot));
 	host_decode_core(&tenancy->core, &leaves);
 	pmu_core_set_metrics(&tenancy->core, reply.cpu.metrics_levels);
+	tenancy->never_usable = tenancy->core.unusable;
+	pmu_proof_apply(&tenancy->proof, &tenancy->core);
 	if (tenancy->core.style == PMU_STYLE_KERNEL)
 		return error_set(error, PMC_CAUSE_WRONG_ROUTE,
 				 "only x86 has the msr route; use perf or broker");
 	return 0;
+}
+
+/* Asks for the daemon's latest proof, and for the user's lease if there is one. */
+static int hear_proof(struct tenancy *tenancy, struct error *error)
+{
+	struct wire_reply reply;
+	int r = connection_ask(tenancy->connection, WIRE_DESCRIBE, 0, tenancy->cpu, 0, &reply,
+			       error);
+
+	if (r < 0)
+		return r;
+	tenancy->proof = reply.cpu.proof;
+	tenancy->lease = reply.cpu.lease;
+	tenancy->core.unusable = tenancy->never_usable;
+	pmu_proof_apply(&tenancy->proof, &tenancy->core);
+	return 0;
+}
+
+int tenancy_prove(struct tenancy *tenancy, struct error *error)
+{
+	struct wire_reply reply;
+	/* With WIRE_REPLACE and no events, it neither joins a lease nor ends one. */
+	int asked = connection_ask(tenancy->connection, WIRE_LEASE, WIRE_PROVE | WIRE_REPLACE,
+				   tenancy->cpu, 0, &reply, error);
+	int r = asked == -ESRCH || asked == -EBUSY ? hear_proof(tenancy, error) : asked;
+
+	if (r < 0 || tenancy->proof.tried)
+		return r;
+	if (asked == -EBUSY)
+		return asked;
+	return error_set(error, PMC_CAUSE_LEASED,
+			 "CPU %u is leased, so its counters cannot be tried; release it first",
+			 tenancy->cpu);
+}
+
+int tenancy_prepare_passes(struct tenancy *tenancy, struct error *error)
+{
+	struct error reason;
+	int r = tenancy->core.guest || tenancy->proof.dead ? tenancy_prove(tenancy, &reason) : 0;
+
+	tenancy->keeps_selection = true;
+	/* An older daemon makes no proofs, and a busy CPU may have a lease to share. */
+	if (r == 0 || r == -EBUSY || reason.cause == PMC_CAUSE_OLD_DAEMON)
+		return 0;
+	return error_pass(error, r, &reason);
 }
 
 static int fits_free_pmu(const struct pmu_venue *venue, const struct pmu_event *events,
@@ -56,6 +104,22 @@ static int fits_lease(const struct pmu_venue *venue, const struct pmu_event *eve
 			 "the lease of CPU %u has other events; release it", lease->cpu);
 }
 
+/* Names the dead counters, if the items would fit with them. */
+static int explain_misfit(const struct tenancy *tenancy, const struct pmu_item *items,
+			  unsigned n_items, int result, struct error *error)
+{
+	struct pmu_core whole = tenancy->core;
+	const struct pmu_venue venue = { &whole, PMU_METHOD_METRICS, fits_free_pmu, NULL };
+	struct pmu_selection scratch;
+
+	whole.unusable = tenancy->never_usable;
+	if (!tenancy->proof.dead || pmu_select(&scratch, &venue, items, n_items, NULL) < 0)
+		return result;
+	result = pmu_proof_explain(&tenancy->proof, tenancy->cpu, error);
+	/* No pass has room for an event that does not fit alone. */
+	return result == -ENOSPC && n_items == 1 && !pmu_item_is_topdown(items) ? -ENOENT : result;
+}
+
 int tenancy_select(struct tenancy *tenancy, const struct pmu_item *items, unsigned n_items,
 		   bool share, struct error *error)
 {
@@ -63,11 +127,13 @@ int tenancy_select(struct tenancy *tenancy, const struct pmu_item *items, unsign
 					 &tenancy->lease };
 	const struct pmu_venue free_pmu = { &tenancy->core, PMU_METHOD_METRICS, fits_free_pmu,
 					    NULL };
+	int r;
 
 	if (share && tenancy->lease.id &&
 	    pmu_select(&tenancy->selection, &lease, items, n_items, error) == 0)
 		return 0;
-	return pmu_select(&tenancy->selection, &free_pmu, items, n_items, error);
+	r = pmu_select(&tenancy->selection, &free_pmu, items, n_items, error);
+	return r < 0 ? explain_misfit(tenancy, items, n_items, r, error) : 0;
 }
 
 int ticket_map(struct connection *connection, unsigned cpu, void **page, uint32_t *flags,
@@ -140,8 +206,8 @@ static bool is_what_was_asked(const struct tenancy *tenancy)
 	return true;
 }
 
-int tenancy_take(struct tenancy *tenancy, const struct pmu_item *items, uint32_t flags,
-		 bool for_thread, struct error *error)
+static int take_selection(struct tenancy *tenancy, const struct pmu_item *items, uint32_t flags,
+			  bool for_thread, struct error *error)
 {
 	struct wire_request request = {
 		.header = wire_header(WIRE_LEASE, flags),
@@ -158,6 +224,7 @@ int tenancy_take(struct tenancy *tenancy, const struct pmu_item *items, uint32_t
 		return r;
 	tenancy->lease = reply.lease;
 	tenancy->flags = reply.header.flags;
+	tenancy->core.unusable |= reply.lease.unusable;
 	memcpy(tenancy->event_counter, reply.lease.event_counter, sizeof(tenancy->event_counter));
 	if (!is_what_was_asked(tenancy))
 		return error_set(error, PMC_CAUSE_BAD_REPLY,
@@ -165,6 +232,20 @@ int tenancy_take(struct tenancy *tenancy, const struct pmu_item *items, uint32_t
 	return tenancy->flags & WIRE_UNSETTLED && !(flags & WIRE_CHECK_ONLY)
 		       ? settle(tenancy, error)
 		       : 0;
+}
+
+int tenancy_take(struct tenancy *tenancy, const struct pmu_item *items, uint32_t flags,
+		 bool for_thread, struct error *error)
+{
+	uint64_t unusable = tenancy->core.unusable;
+	int r = take_selection(tenancy, items, flags, for_thread, error);
+
+	/* The daemon may have just found dead counters, and less may still fit. */
+	if (r != -ENOSPC || !items || tenancy->keeps_selection || hear_proof(tenancy, NULL) < 0 ||
+	    tenancy->core.unusable == unusable)
+		return r;
+	r = tenancy_select(tenancy, items, tenancy->selection.n_items, false, error);
+	return r < 0 ? r : take_selection(tenancy, items, flags, for_thread, error);
 }
 
 int tenancy_update(struct tenancy *tenancy, enum wire_type type, uint32_t flags,

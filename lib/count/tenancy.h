@@ -7,8 +7,11 @@
 struct tenancy {
 	struct connection *connection;
 	unsigned cpu;
-	int sibling; /* or -1 */
-	struct pmu_core core;
+	int sibling;            /* or -1 */
+	struct pmu_core core;   /* with the counters that the proof rules out as unusable */
+	struct pmu_proof proof; /* the counters that the daemon last tried, and found dead */
+	uint64_t never_usable;  /* the core's own unusable counters */
+	bool keeps_selection;
 	struct pmu_selection selection;
 	struct wire_lease lease;                /* as last heard of; id 0 if there is none */
 	uint8_t event_counter[WIRE_MAX_EVENTS]; /* where each selected event is in lease.counters */
@@ -21,6 +24,19 @@ int tenancy_describe(struct tenancy *tenancy, struct connection *connection, uns
 		     struct error *error);
 
 /*
+ * Has the daemon run all of a described CPU's counters at once, and fills in proof. This writes
+ * registers, and leaves no lease. On a busy CPU it gives a recent proof, or fails with -EBUSY.
+ * That all the counters are dead is a result, not a failure.
+ */
+int tenancy_prove(struct tenancy *tenancy, struct error *error);
+
+/*
+ * For a caller that shares events out among passes. In a guest it finds the dead counters now,
+ * and tenancy_take() then never chooses again.
+ */
+int tenancy_prepare_passes(struct tenancy *tenancy, struct error *error);
+
+/*
  * Chooses what to count. With @share and a lease there, it chooses among that lease's counters,
  * and if they will not do, among a free PMU's, so that the daemon says who is in the way.
  */
@@ -29,7 +45,9 @@ int tenancy_select(struct tenancy *tenancy, const struct pmu_item *items, unsign
 
 /*
  * Takes the selected events, or with none the lease that is there. @items give the labels.
- * With @for_thread, fds gets the calling thread's ticket and switch event too.
+ * With @for_thread, fds gets the calling thread's ticket and switch event too. If the daemon finds
+ * too few counters alive, it selects among @items again. WIRE_PROVE asks for a proof outside a
+ * guest.
  */
 int tenancy_take(struct tenancy *tenancy, const struct pmu_item *items, uint32_t flags,
 		 bool for_thread, struct error *error);

@@ -43,13 +43,18 @@ static void add_free_counters(struct pmu_plan *plan, const struct pmu_core *core
 }
 
 /* Reference cycles cost no general-purpose counter. Otherwise the kernel will pick counter 0. */
+unsigned pmu_guard_counter(const struct pmu_core *core)
+{
+	return core->counters & BIT(COUNTER_REF_CYCLES) ? COUNTER_REF_CYCLES : 0;
+}
+
+/* The kernel takes that counter even if it is dead. The guard is then the plan's last counter. */
 static unsigned choose_guard(struct pmu_plan *plan, const struct pmu_core *core)
 {
-	if (plan->used & BIT(COUNTER_REF_CYCLES))
-		return find_counter(plan, COUNTER_REF_CYCLES);
-	return fill_counter(plan, 0,
-			    core->style == PMU_STYLE_AMD ? EVTSEL(0x76, 0) : EVTSEL(0xc4, 0),
-			    PMU_EVENT_USER);
+	uint64_t config = core->style == PMU_STYLE_AMD ? EVTSEL(0x76, 0) : EVTSEL(0xc4, 0);
+	unsigned number = pmu_guard_counter(core);
+
+	return fill_counter(plan, number, number ? PMU_CONFIG_FIXED(2) : config, PMU_EVENT_USER);
 }
 
 /* PERF_METRICS divides up fixed counter 3, so it counts in that counter's rings or not at all. */

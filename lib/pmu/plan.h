@@ -29,6 +29,9 @@ struct pmu_write {
 	const char *purpose;
 };
 
+/* The COUNTER_ number on which the kernel will put a lease's guard. */
+unsigned pmu_guard_counter(const struct pmu_core *core);
+
 /* Returns 0, -ENODEV for a core that cannot be leased, or pmu_place()'s errors. */
 int pmu_plan_build(struct pmu_plan *plan, const struct pmu_core *core,
 		   const struct pmu_event *events, unsigned n_events, struct error *error);

@@ -25,7 +25,7 @@ static const struct {
 } types[WIRE_TYPES] = {
 	[WIRE_DESCRIBE] = { SHORT_REQUEST, sizeof(struct wire_cpu), 0 },
 	[WIRE_LEASE] = { sizeof(struct wire_request), sizeof(struct wire_lease),
-			 WIRE_CHECK_ONLY | WIRE_OBSERVE | WIRE_REPLACE },
+			 WIRE_CHECK_ONLY | WIRE_OBSERVE | WIRE_REPLACE | WIRE_PROVE },
 	[WIRE_SETTLE] = { SHORT_REQUEST, sizeof(struct wire_lease), 0 },
 	[WIRE_COMMIT] = { SHORT_REQUEST, sizeof(struct wire_lease), WIRE_CHECK_ONLY },
 	[WIRE_READ] = { SHORT_REQUEST, sizeof(struct wire_lease), 0 },

@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-#include "pmu/plan.h"
+#include "pmu/proof.h"
 #include "pmu/topdown.h"
 #include "sys/status-page.h"
 
@@ -45,6 +45,8 @@ enum wire_type {
 #define WIRE_REPLACE BIT(2)    /* LEASE: never attaches, and ends the user's own standing lease */
 #define WIRE_FOLLOW BIT(3)     /* GROUP */
 #define WIRE_FLEXIBLE BIT(4)   /* GROUP */
+/* LEASE: prove the counters, as in a guest. With no events it only does that, and gives -ESRCH. */
+#define WIRE_PROVE BIT(5)
 
 /* Reply flags. */
 #define WIRE_SIMULATED BIT(0)
@@ -54,6 +56,8 @@ enum wire_type {
 #define WIRE_ATTACHED BIT(4)  /* the lease was there before this request */
 #define WIRE_UNSETTLED BIT(5) /* the daemon may not run there: the client must, and SETTLE */
 #define WIRE_INCLUDES_KERNEL BIT(6)
+#define WIRE_PROVED BIT(7)       /* the lease's counters were seen to move when it was taken */
+#define WIRE_PROVED_AGAIN BIT(8) /* CLOSE: and once more, as it ended */
 
 enum wire_end {
 	WIRE_END_NONE,
@@ -108,7 +112,8 @@ struct wire_lease {
 	uint32_t n_counters, n_requested;        /* 0 to anyone but the holder and root */
 	uint8_t event_counter[WIRE_MAX_EVENTS];  /* LEASE: where each event is among the counters */
 	uint64_t metric_slots[PMU_METRIC_BYTES]; /* since the lease began, across resets */
-	uint64_t reserved[4];
+	uint64_t unusable;                       /* the counters that it had to do without */
+	uint64_t reserved[3];
 	struct wire_counter counters[WIRE_MAX_COUNTERS];
 	char labels[WIRE_MAX_EVENTS][WIRE_LABEL_SIZE];
 };
@@ -117,7 +122,8 @@ struct wire_cpu {
 	struct cpuid_registers leaves[WIRE_CPUID_SLOTS];
 	uint32_t metrics_levels;
 	int32_t sibling;
-	uint64_t reserved[4];
+	struct pmu_proof proof; /* the lease's, or else a recent one */
+	uint64_t reserved[2];
 	struct wire_lease lease; /* id 0 unless there is one that the caller may attach to */
 };
 

@@ -6,7 +6,8 @@ sim_dep = declare_dependency(link_with: sim_lib, include_directories: '.', depen
 
 wrapped = []
 foreach name : ['calloc', 'getsockopt', 'peer_thread_check', 'status_page_open', 'undo_store_list',
-                'undo_store_load', 'undo_store_remove', 'undo_store_save', 'write']
+                'undo_store_load', 'undo_store_remove', 'undo_store_save', 'undo_store_shrink',
+                'write']
   wrapped += '-Wl,--wrap=' + name
 endforeach
 
@@ -25,7 +26,7 @@ if cmocka_dep.found()
     dependencies: [sim_dep, unit_dep],
   )
   foreach name : ['faults', 'bad-daemon', 'counts', 'hostile', 'leases', 'model', 'policy', 'recovery',
-                  'sessions']
+                  'proofs', 'sessions']
     test('sim-' + name,
          executable('sim-' + name, 'suites' / name + '.c', dependencies: [rig_dep, libpmcclient_dep]),
          depends: pmcd_sim, suite: 'sim', timeout: 300,

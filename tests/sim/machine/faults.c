@@ -49,6 +49,11 @@ WRAP(write, 0, "", 0)(int fd, const void *data, size_t size)
 	return n;
 }
 
+WRAP(undo_store_shrink, 0, NULL)(unsigned owner, const struct undo_record *earlier)
+{
+	return sim_operation("shorten the undo record") ?: __real_undo_store_shrink(owner, earlier);
+}
+
 WRAP(undo_store_load, 0, NULL)(unsigned owner, struct undo_record *record)
 {
 	return sim_operation("read the undo record") ?: __real_undo_store_load(owner, record);

@@ -60,16 +60,22 @@ int machine_start(struct error *error)
 {
 	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
 	const char *count = setting("PMCD_SIM_CPUS", NULL);
-	uint64_t n_cpus = SIM_DEFAULT_CPUS;
+	const char *dead_text = setting("PMCD_SIM_DEAD", NULL);
+	uint64_t n_cpus = SIM_DEFAULT_CPUS, dead = 0;
 	int file;
 
 	if (count && (!text_to_number(count, &n_cpus) || n_cpus < 1 || n_cpus > MAX_CPUS))
 		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 				 "PMCD_SIM_CPUS is '%.40s'; use 1 to %u", count, MAX_CPUS);
+	if (dead_text && !text_to_number(dead_text, &dead))
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "PMCD_SIM_DEAD is '%.40s'; give a mask such as 0x20", dead_text);
 	file = sim_attach(setting("PMCD_SIM_STATE", NULL),
 			  setting("PMCD_SIM_MODEL", SIM_DEFAULT_MODEL), n_cpus, error);
 	if (file < 0)
 		return file;
+	for (unsigned cpu = 0; cpu < sim->n_cpus; cpu++)
+		sim->cpus[cpu].dead |= dead;
 	/* A dead daemon's guards went with its descriptors. */
 	if (flock(file, LOCK_EX | LOCK_NB) == 0)
 		for (unsigned cpu = 0; cpu < sim->n_cpus; cpu++)
@@ -179,6 +185,8 @@ int machine_msr_read(int handle, uint32_t msr, uint64_t *value)
 	if (r < 0)
 		return r;
 	pass_time(cpu, is_counter(cpu, msr));
+	if (is_counter(cpu, msr))
+		sim_interrupt(cpu);
 	r = sim_read(cpu, msr, value);
 	sim->n_reads++;
 	sim->n_refused += r == -EIO;

@@ -116,27 +116,53 @@ static void count(unsigned number, unsigned counter, uint64_t events)
 	}
 }
 
-void sim_run(unsigned number, uint64_t ticks)
+/* The guard starts first, so it is the last of the others that a full host leaves out. */
+static uint64_t moving_counters(unsigned number)
 {
-	struct sim_cpu *cpu = &sim->cpus[number];
+	const struct sim_cpu *cpu = &sim->cpus[number];
 	const struct pmu_core *core = sim_core(number);
-	uint64_t running =
+	uint64_t allowed =
 		pmu_global_control_msr(core) ? cpu->registers.global_control : core->counters;
-	uint64_t in_kernel = (cpu->ticks + ticks) / SIM_KERNEL_TICK - cpu->ticks / SIM_KERNEL_TICK;
+	uint64_t moving = cpu->guard_counter == SIM_NO_COUNTER ? 0 : BIT(cpu->guard_counter);
 
-	cpu->ticks += ticks;
-	FOR_EACH_BIT(counter, running & ~BIT(COUNTER_METRICS)) {
+	FOR_EACH_BIT(counter, allowed & ~BIT(COUNTER_METRICS))
+		if (sim_control(number, counter) & EVTSEL_EN &&
+		    (!cpu->capacity || count_bits(moving) < cpu->capacity))
+			moving |= BIT(counter);
+	return (moving | BIT(COUNTER_METRICS)) & allowed & ~cpu->dead;
+}
+
+static void work(unsigned number, uint64_t in_user, uint64_t in_kernel)
+{
+	const struct pmu_core *core = sim_core(number);
+	uint64_t moving = moving_counters(number);
+
+	FOR_EACH_BIT(counter, moving & ~BIT(COUNTER_METRICS)) {
 		uint64_t select = sim_control(number, counter);
-		uint64_t counted = (select & EVTSEL_USR ? ticks - in_kernel : 0) +
-				   (select & EVTSEL_OS ? in_kernel : 0);
+		uint64_t counted =
+			(select & EVTSEL_USR ? in_user : 0) + (select & EVTSEL_OS ? in_kernel : 0);
 
 		if (!(select & EVTSEL_EN) || !counted)
 			continue;
 		count(number, counter,
 		      counted *
 			      sim_events_per_tick(core, select & ~(SELECT_SWITCHES | EVTSEL_ANY)));
-		if (counter == COUNTER_SLOTS && running & BIT(COUNTER_METRICS))
-			cpu->registers.counter[COUNTER_METRICS] =
+		if (counter == COUNTER_SLOTS && moving & BIT(COUNTER_METRICS))
+			sim->cpus[number].registers.counter[COUNTER_METRICS] =
 				SIM_METRICS & low_bits(32 * core->metrics_levels);
 	}
+}
+
+void sim_run(unsigned number, uint64_t ticks)
+{
+	struct sim_cpu *cpu = &sim->cpus[number];
+	uint64_t in_kernel = (cpu->ticks + ticks) / SIM_KERNEL_TICK - cpu->ticks / SIM_KERNEL_TICK;
+
+	cpu->ticks += ticks;
+	work(number, ticks - in_kernel, in_kernel);
+}
+
+void sim_interrupt(unsigned number)
+{
+	work(number, 0, 1);
 }

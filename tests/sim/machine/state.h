@@ -30,7 +30,9 @@ struct sim_cpu {
 	int sibling;                   /* or -1 */
 	int watchdog_counter, guard_counter;
 	uint64_t guard_count;
-	uint64_t dirty; /* the counters that perf has used, and will zero */
+	uint64_t dead;     /* counters that never move */
+	unsigned capacity; /* as under KVM, only so many counters move at once; 0 for all */
+	uint64_t dirty;    /* the counters that perf has used, and will zero */
 	uint64_t ticks, ran_until_ns;
 };
 
@@ -87,6 +89,9 @@ uint64_t sim_control(unsigned cpu, unsigned counter);
 
 /* Runs the workload for that many microseconds. */
 void sim_run(unsigned number, uint64_t ticks);
+
+/* The kernel-mode work of the interrupt that reads a register. */
+void sim_interrupt(unsigned number);
 
 /* kernel.c */
 void sim_set_online(unsigned number, bool online);

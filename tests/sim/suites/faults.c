@@ -13,6 +13,7 @@ static const struct setup {
 	{ "sapphirerapids", "", 0, "branches,0x2a:0x01:config1=0x10001,topdown2" },
 	{ "alderlake", "rdpmc = machine", 1, "branches,0xb7:0x01:config1=0x10001" },
 	{ "zen4", "", 2, "0xc2:0x00,0x03:0xff,l2-misses" },
+	{ "guest-v2", "", 3, "branches" },
 };
 
 /* What earlier users of perf leave behind. */
@@ -27,7 +28,10 @@ static void boot_used_machine(const struct setup *setup)
 		cpu->registers.counter[n] = 12345;
 		cpu->dirty |= BIT(n);
 	}
+	/* A guest's lease is proved twice, and few counters keep its steps few. */
+	sim->unknown_counters = sim_core(0)->guest ? BITS(7, 2) : 0;
 	cpu->registers.offcore[0] = sim_core(0)->style == PMU_STYLE_INTEL ? 0x8000 : 0;
+	sim_restart_watchdog(setup->cpu);
 	baseline_take();
 	rig_configure(setup->config);
 	rig_start();

@@ -109,6 +109,8 @@ static int run_all(struct measurement *measurement, struct error *error)
 	if (measurement->n_runs < n_all && measurement->status == 0)
 		measurement->status = 128 + SIGINT;
 	show_progress(measurement, r < 0 ? 0 : n_all);
+	if (r == 0 && meter->operations->finish)
+		r = meter->operations->finish(meter, error);
 	meter->operations->close(meter);
 	return r;
 }

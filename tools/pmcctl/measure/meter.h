@@ -44,6 +44,8 @@ struct meter_operations {
 	int (*run)(struct meter *meter, const struct share *shares, struct child *child,
 		   struct run *out, struct error *error);
 	void (*close)(struct meter *meter);
+	/* May be NULL. Comes after the last run, and fails if the counts have proved unsound. */
+	int (*finish)(struct meter *meter, struct error *error);
 };
 
 extern const struct meter_operations meter_on_cpu, meter_following;

@@ -5,6 +5,8 @@ static int open_meter(struct meter *meter, struct error *error)
 {
 	int r = tenancy_describe(&meter->tenancy, &meter->connection, meter->cpu, error);
 
+	if (r == 0)
+		r = tenancy_prepare_passes(&meter->tenancy, error);
 	meter->simulated = r == 0 && meter->tenancy.flags & WIRE_SIMULATED;
 	meter->types =
 		(struct core_types){ 1, { { .core = meter->tenancy.core, .in_affinity = true } } };
@@ -77,6 +79,16 @@ static int run(struct meter *meter, const struct share *share, struct child *chi
 	return 0;
 }
 
+/* In a guest the daemon tries the counters again. Any other failure now came after the last read.
+ */
+static int finish(struct meter *meter, struct error *error)
+{
+	int r = TAKE_PTR(meter->armed_for) ? tenancy_update(&meter->tenancy, WIRE_CLOSE, 0, error)
+					   : 0;
+
+	return r < 0 && error->cause == PMC_CAUSE_DEAD_COUNTERS ? r : 0;
+}
+
 /* Waits for the daemon, so that the CPU is free when pmcctl exits. */
 static void close_meter(struct meter *meter)
 {
@@ -85,4 +97,5 @@ static void close_meter(struct meter *meter)
 	neighbours_free(&meter->neighbours);
 }
 
-const struct meter_operations meter_on_cpu = { open_meter, select_events, arm, run, close_meter };
+const struct meter_operations meter_on_cpu = { open_meter, select_events, arm,
+					       run,        close_meter,   finish };
