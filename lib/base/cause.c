@@ -111,6 +111,10 @@ static const struct cause_row causes[] = {
 		"run `pmcctl catalog` to rebuild it" },
 	[PMC_CAUSE_DOWNLOAD] = { "download", ENODEV,
 		"check the network and the URL, and run `pmcctl catalog update` again" },
+	[PMC_CAUSE_BAD_METRIC] = { "bad-metric", EINVAL,
+		"correct the metric's expression in its table" },
+	[PMC_CAUSE_NO_VALUE] = { "no-value", ENODATA,
+		"see what the metric needs with `pmcctl metrics NAME`" },
 };
 /* clang-format on */
 
