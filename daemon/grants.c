@@ -292,8 +292,13 @@ int handle_group(struct exchange *exchange)
 	wanted.core = &hardware.core;
 	wanted.pmu_type = hardware.pmu_type;
 	wanted.thread = thread.id;
+	wanted.cpu = request->cpu;
 	wanted.flags = (request->header.flags & WIRE_FOLLOW ? PERF_GROUP_FOLLOW : 0) |
 		       (request->header.flags & WIRE_FLEXIBLE ? PERF_GROUP_FLEXIBLE : 0) |
+		       (request->header.flags & WIRE_CLOCK && request->n_events < WIRE_MAX_FDS
+				? PERF_GROUP_CLOCK
+				: 0) |
+		       (request->header.flags & WIRE_ON_CPU ? PERF_GROUP_ON_CPU : 0) |
 		       (policy_allows_kernel_mode(client->config, &client->peer)
 				? PERF_GROUP_MAY_INCLUDE_KERNEL
 				: 0);
@@ -302,6 +307,8 @@ int handle_group(struct exchange *exchange)
 		return r;
 	for (unsigned i = 0; i < group.n_events; i++)
 		add_fd(&exchange->fds, group.fd[i]);
+	if (group.has_clock)
+		add_fd(&exchange->fds, group.clock);
 	r = peer_thread_check(&thread, &client->peer, error);
 	if (r < 0)
 		return r;

@@ -38,9 +38,15 @@ rooms = {
   'count': files(
     'count/breakdown.c',
     'count/connection.c',
+    'count/core-types.c',
+    'count/counters.c',
+    'count/coverage.c',
     'count/cpu-load.c',
+    'count/evidence.c',
     'count/groups.c',
+    'count/padding.c',
     'count/routes.c',
+    'count/source.c',
     'count/tenancy.c',
   ),
 }

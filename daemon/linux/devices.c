@@ -100,6 +100,7 @@ int machine_describe(unsigned cpu, struct machine_cpu *out, struct error *error)
 	out->leaves = *known_leaves[cpu];
 	out->pmu_type = pmu->type;
 	out->sibling = cpu_sibling(cpu);
+	host_limit_leaves(&out->leaves, pmu);
 	host_decode_core(&out->core, &out->leaves);
 	/* The kernel rewrites GLOBAL_CTRL, so PERF_METRICS counts only if it knows of it. */
 	pmu_core_set_metrics(&out->core, pmu->metrics_levels);

@@ -1,171 +1,14 @@
 #include "count/groups.h"
 
-#include <sched.h>
 #include <string.h>
-#include <unistd.h>
 
-enum {
-	UNKNOWN,
-	BEING_WRITTEN,
-	KNOWN
-};
-
-static struct {
-	int state;
-	unsigned cpu;
-	struct cpuid_leaves leaves;
-} visited[HOST_MAX_PMUS];
-
-static bool visit(const struct host_pmu *pmu, const struct cpus *affinity,
-		  struct cpuid_leaves *leaves, unsigned *cpu)
-{
-	struct cpus usual = cpus_and(&pmu->cpus, affinity);
-
-	if (affinity_set(0, cpus_count(&usual) ? &usual : &pmu->cpus) < 0)
-		return false;
-	host_cpuid(leaves);
-	*cpu = sched_getcpu();
-	affinity_set(0, affinity);
-	return cpus_has(&pmu->cpus, *cpu);
-}
-
-static bool describe_type(struct core_type *type, unsigned index, bool alone,
-			  const struct cpus *affinity)
-{
-	struct cpuid_leaves leaves;
-	int expected = UNKNOWN;
-
-	if (alone) {
-		host_cpuid(&leaves);
-		type->cpu = MAX(sched_getcpu(), 0);
-	} else if (__atomic_load_n(&visited[index].state, __ATOMIC_ACQUIRE) == KNOWN &&
-		   cpus_has(&type->pmu.cpus, visited[index].cpu)) {
-		leaves = visited[index].leaves;
-		type->cpu = visited[index].cpu;
-	} else if (!visit(&type->pmu, affinity, &leaves, &type->cpu)) {
-		return false;
-	} else if (__atomic_compare_exchange_n(&visited[index].state, &expected, BEING_WRITTEN,
-					       false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
-		visited[index].leaves = leaves;
-		visited[index].cpu = type->cpu;
-		__atomic_store_n(&visited[index].state, KNOWN, __ATOMIC_RELEASE);
-	}
-	host_decode_core(&type->core, &leaves);
-	pmu_core_set_metrics(&type->core, type->pmu.metrics_levels);
-	return true;
-}
-
-int core_types_find(struct core_types *out, struct error *error)
-{
-	struct cpus affinity, watched = { 0 };
-	struct host_pmus pmus;
-	int r = host_find_pmus(&pmus, error);
-
-	if (r < 0)
-		return r;
-	if (affinity_get(0, &affinity) < 0)
-		memset(&affinity, 0xff, sizeof(affinity));
-	if (host_nmi_watchdog())
-		cpus_read(&watched, SYSCTL_WATCHDOG_CPUMASK);
-
-	out->n = 0;
-	for (unsigned i = 0; i < pmus.n; i++) {
-		struct cpus usual = cpus_and(&pmus.pmu[i].cpus, &affinity);
-		struct cpus usual_and_watched = cpus_and(&usual, &watched);
-		struct core_type *type = &out->type[out->n];
-
-		type->pmu = pmus.pmu[i];
-		type->in_affinity = cpus_count(&usual) > 0;
-		type->has_watchdog =
-			cpus_count(type->in_affinity ? &usual_and_watched : &watched) > 0;
-		out->n += describe_type(type, i, pmus.n == 1, &affinity);
-	}
-	if (out->n == 0)
-		return error_set(error, PMC_CAUSE_NO_PMU,
-				 "none of this thread's CPUs has a PMU driver; move it to another");
-	return 0;
-}
-
-int core_types_current(const struct core_types *types)
-{
-	int cpu;
-
-	if (!core_types_mixed(types))
-		return 0;
-	cpu = sched_getcpu();
-	for (unsigned i = 0; i < types->n; i++)
-		if (cpus_has(&types->type[i].pmu.cpus, cpu))
-			return (int)i;
-	return -1;
-}
-
-bool core_type_may_fail(const struct core_type *type, const struct pmu_item *items,
-			unsigned n_items, int error)
-{
-	bool wanted_elsewhere = false;
-
-	for (unsigned i = 0; i < n_items; i++)
-		wanted_elsewhere |= items[i].only_on && items[i].only_on != type->core.kind;
-	if (error == -ENOENT && wanted_elsewhere)
-		return true;
-	return !type->in_affinity && (error == -ENOENT || error == -ENOSPC || error == -EINVAL);
-}
-
-static int open_by_broker(struct perf_group *out, const struct group_source *source,
-			  const struct core_type *type, const struct pmu_event *events,
-			  unsigned n_events, struct error *error)
-{
-	struct wire_request request = {
-		.header = wire_header(
-			WIRE_GROUP,
-			(source->flags & PERF_GROUP_FOLLOW ? WIRE_FOLLOW : 0) |
-				(source->flags & PERF_GROUP_FLEXIBLE ? WIRE_FLEXIBLE : 0)),
-		.cpu = type->cpu,
-		.thread = gettid(),
-		.n_events = n_events,
-	};
-	struct wire_reply reply;
-	struct wire_fds fds;
-	int r;
-
-	memcpy(request.events, events, n_events * sizeof(*events));
-	r = connection_call(source->connection, &request, &reply, &fds, error);
-	if (r < 0)
-		return r;
-	if (fds.n != n_events) {
-		wire_fds_close(&fds);
-		return error_set(error, PMC_CAUSE_BAD_REPLY,
-				 "pmcd sent the wrong number of descriptors; restart it");
-	}
-	*out = (struct perf_group){
-		.n_events = n_events,
-		.leader = reply.group.leader,
-		.includes_kernel = reply.header.flags & WIRE_INCLUDES_KERNEL,
-	};
-	memcpy(out->fd, fds.fd, n_events * sizeof(int));
-	return 0;
-}
-
-int group_open(struct perf_group *out, const struct group_source *source,
-	       const struct core_type *type, const struct pmu_event *events, unsigned n_events,
-	       struct error *error)
-{
-	const struct perf_group_request request = {
-		.core = &type->core,
-		.pmu_type = type->pmu.type,
-		.events = events,
-		.n_events = n_events,
-		.flags = source->flags | PERF_GROUP_MAY_INCLUDE_KERNEL,
-	};
-
-	if (source->route == PMC_ROUTE_BROKER)
-		return open_by_broker(out, source, type, events, n_events, error);
-	return perf_group_open(out, &request, error);
-}
+#include "count/counters.h"
+#include "count/padding.h"
 
 struct trial {
 	const struct group_source *source;
 	const struct core_type *type;
+	uint64_t dead;
 };
 
 /* The kernel checks a group against an empty PMU, and would then never schedule it. */
@@ -196,7 +39,7 @@ static int fits_by_trial(const struct pmu_venue *venue, const struct pmu_event *
 	const struct trial *trial = venue->context;
 	struct perf_reading reading;
 	struct perf_group group;
-	int r = group_open(&group, trial->source, trial->type, events, n_events, error);
+	int r = source_open(&group, trial->source, trial->type, events, n_events, error);
 
 	if (r < 0)
 		return r;
@@ -211,6 +54,31 @@ static int fits_by_trial(const struct pmu_venue *venue, const struct pmu_event *
 	return r;
 }
 
+static int explain_unknown_hybrid(struct error *error)
+{
+	return error_set(
+		error, PMC_CAUSE_NO_SUCH_EVENT,
+		"this kernel takes the hybrid CPU's cores for one type, so only events that they "
+		"all share "
+		"can follow a thread; pin it to one CPU, as --cpu does, or upgrade the kernel");
+}
+
+/* The kernel knows nothing of dead counters, so the events must also fit around those. */
+static int fits_on_x86(const struct pmu_venue *venue, const struct pmu_event *events,
+		       unsigned n_events, struct error *error)
+{
+	const struct trial *trial = venue->context;
+	struct padded_group padded;
+	int r = fits_by_placement(venue, events, n_events, error);
+
+	for (unsigned i = 0; trial->type->shared_events_only && i < n_events; i++)
+		if (!pmu_event_is_architectural(&events[i], venue->core))
+			return explain_unknown_hybrid(error);
+	return r < 0 ? r
+		     : padding_plan(&padded, trial->type, trial->dead, events, n_events, false,
+				    error);
+}
+
 int group_select(struct pmu_selection *out, const struct group_source *source,
 		 const struct core_type *type, const struct pmu_item *items, unsigned n_items,
 		 struct error *error)
@@ -219,17 +87,55 @@ int group_select(struct pmu_selection *out, const struct group_source *source,
 	const struct pmu_venue venue = {
 		.core = &type->core,
 		.metrics_method = PMU_METHOD_KERNEL_METRICS,
-		.fits = type->core.style == PMU_STYLE_KERNEL ? fits_by_trial : fits_by_placement,
+		.fits = type->core.style == PMU_STYLE_KERNEL ? fits_by_trial : fits_on_x86,
 		.context = &trial,
 	};
+	int r;
 
-	return pmu_select(out, &venue, items, n_items, error);
+	for (unsigned i = 0; type->shared_events_only && i < n_items; i++)
+		if (items[i].only_on)
+			return explain_unknown_hybrid(error);
+	r = counters_find_dead(source, type, &trial.dead, error);
+	return r < 0 ? r : pmu_select(out, &venue, items, n_items, error);
 }
 
-int explain_starved(struct error *error)
+int group_open(struct perf_group *out, const struct group_source *source,
+	       const struct core_type *type, const struct pmu_event *events, unsigned n_events,
+	       struct error *error)
 {
-	return error_set(error, PMC_CAUSE_COUNTERS_BUSY,
-			 "CPU %d is busy: a pmcd lease or a pinned perf event has its counters; "
-			 "run on another CPU, or see `pmcctl status`",
-			 sched_getcpu());
+	struct padded_group padded;
+	uint64_t dead;
+	int r = counters_find_dead(source, type, &dead, error);
+
+	if (r < 0)
+		return r;
+	if (!padding_is_needed(type, dead, events, n_events))
+		return source_open(out, source, type, events, n_events, error);
+	r = padding_plan(&padded, type, dead, events, n_events, !source->checks_pages, error);
+	if (r == 0)
+		r = source_open(out, source, type, padded.members, padded.n_members, error);
+	if (r == 0)
+		padding_hide(out, &padded);
+	return r;
+}
+
+bool group_needs_page_checks(const struct perf_group *group)
+{
+	for (unsigned event = 0; event < group->n_events; event++)
+		if (group->unsound[event])
+			return true;
+	return false;
+}
+
+bool group_pages_are_sound(const struct perf_group *group,
+			   const volatile struct perf_event_mmap_page *const *pages)
+{
+	for (unsigned event = 0; event < group->n_events; event++) {
+		uint32_t index = pages[event]->index - 1;
+
+		FOR_EACH_BIT(counter, group->unsound[event])
+			if (counter_rdpmc_index(counter) == index)
+				return false;
+	}
+	return true;
 }

@@ -1,47 +1,11 @@
-/* Perf groups on the calling thread, one for each type of core, by the perf or the broker route. */
+/*
+ * Perf groups on the calling thread, one for each type of core, by the perf or the broker route.
+ * Choosing and opening both steer the events away from counters that would miscount them.
+ */
 #pragma once
 
-#include "count/connection.h"
-#include "pmcclient.h"
+#include "count/source.h"
 #include "pmu/selection.h"
-#include "sys/host.h"
-#include "sys/perf.h"
-
-struct core_type {
-	struct host_pmu pmu;
-	struct pmu_core core;
-	unsigned cpu; /* one of this type */
-	bool in_affinity;
-	bool has_watchdog; /* on a CPU where the thread may run */
-};
-
-/* The types of core that the thread can reach. */
-struct core_types {
-	unsigned n;
-	struct core_type type[HOST_MAX_PMUS];
-};
-
-struct group_source {
-	enum pmc_route route;
-	struct connection *connection;
-	uint32_t flags; /* PERF_GROUP_FOLLOW, PERF_GROUP_FLEXIBLE */
-};
-
-/* On a hybrid the thread visits each type once for its CPUID, the first time in a process. */
-int core_types_find(struct core_types *out, struct error *error);
-
-/* The type that the thread is on now, or -1. */
-int core_types_current(const struct core_types *types);
-
-/* Whether the machine has several types, even if the thread can reach only one for now. */
-static inline bool core_types_mixed(const struct core_types *types)
-{
-	return types->type[0].pmu.type != 0;
-}
-
-/* Whether @error on this type need not fail the whole, as the thread does not count there. */
-bool core_type_may_fail(const struct core_type *type, const struct pmu_item *items,
-			unsigned n_items, int error);
 
 int group_select(struct pmu_selection *out, const struct group_source *source,
 		 const struct core_type *type, const struct pmu_item *items, unsigned n_items,
@@ -51,4 +15,11 @@ int group_open(struct perf_group *out, const struct group_source *source,
 	       const struct core_type *type, const struct pmu_event *events, unsigned n_events,
 	       struct error *error);
 
-int explain_starved(struct error *error);
+/*
+ * Where some counter is unsound, another perf user can make the kernel move an event onto it. A
+ * source with checks_pages must then look at the pages, one for each event, at both ends of a
+ * region. For other sources perf_group_read() does the checking.
+ */
+bool group_needs_page_checks(const struct perf_group *group);
+bool group_pages_are_sound(const struct perf_group *group,
+			   const volatile struct perf_event_mmap_page *const *pages);

@@ -110,6 +110,13 @@ const struct pmu_extra_register *pmu_event_extra_register(const struct pmu_event
 /* The row for the other offcore register, through which the same event can count, or NULL. */
 const struct pmu_extra_register *pmu_extra_register_twin(const struct pmu_extra_register *row);
 
+/* Whether its code means the same on every Intel core. */
+bool pmu_event_is_architectural(const struct pmu_event *event, const struct pmu_core *core);
+
+/* Whether it moves whenever any instruction runs, as cycles, instructions and slots do. */
+bool pmu_event_must_move(const struct pmu_event *event, const struct pmu_core *core);
+
+bool pmu_event_is_ref_cycles(const struct pmu_event *event, const struct pmu_core *core);
 bool pmu_event_is_metric(const struct pmu_event *event, const struct pmu_core *core);
 bool pmu_event_needs_pair(const struct pmu_event *event, const struct pmu_core *core);
 

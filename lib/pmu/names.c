@@ -1,6 +1,7 @@
 /* Portable names, and what an item is on a given core. */
 #include <linux/perf_event.h>
 
+#include "pmu/topdown.h"
 #include "pmu/uarch.h"
 
 const struct pmu_portable_name pmu_portable_names[PMU_NAMES] = {
@@ -70,6 +71,46 @@ static bool resolve_name(enum pmu_name name, const struct pmu_core *core, struct
 		config = architectural[name].config;
 	event->config |= config;
 	return config;
+}
+
+bool pmu_event_is_architectural(const struct pmu_event *event, const struct pmu_core *core)
+{
+	for (enum pmu_name name = 0; name < PMU_NAMES; name++) {
+		const struct pmu_event known = { architectural[name].config,
+						 .flags = event->flags };
+
+		/* Intel defines a code for slots, but E-cores lack the event. */
+		if (known.config && name != PMU_NAME_SLOTS && pmu_event_same(&known, event, core))
+			return true;
+	}
+	return false;
+}
+
+static bool has_name(const struct pmu_event *event, const struct pmu_core *core, enum pmu_name name)
+{
+	struct pmu_event named = { .flags = event->flags & PMU_EVENT_RINGS };
+
+	return resolve_name(name, core, &named) && pmu_event_same(&named, event, core);
+}
+
+bool pmu_event_is_ref_cycles(const struct pmu_event *event, const struct pmu_core *core)
+{
+	return has_name(event, core, PMU_NAME_REF_CYCLES);
+}
+
+/* Not reference cycles: some cores add to them in steps, so a short region may see none. */
+bool pmu_event_must_move(const struct pmu_event *event, const struct pmu_core *core)
+{
+	const struct pmu_formula *formula = core->uarch->by_counters;
+
+	if (has_name(event, core, PMU_NAME_CYCLES) ||
+	    has_name(event, core, PMU_NAME_INSTRUCTIONS) || has_name(event, core, PMU_NAME_SLOTS))
+		return true;
+	for (unsigned input = 0; formula && input < pmu_formula_n_inputs(formula); input++)
+		if (formula->inputs[input].weight[PMU_RETIRING] > 0 &&
+		    formula->inputs[input].config == event->config)
+			return true;
+	return false;
 }
 
 /* libpfm's raw values are whole selects. Their rings count, unless a modifier names others. */

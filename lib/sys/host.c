@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 #include <time.h>
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -15,6 +16,7 @@
 #include "sys/files.h"
 
 #define UPSTREAM_PARANOID 2
+#define GENERIC_DRIVER "generic_arch"
 
 static const char *pmu_file(char path[PATH_MAX], const char *pmu, const char *file)
 {
@@ -25,7 +27,7 @@ static const char *pmu_file(char path[PATH_MAX], const char *pmu, const char *fi
 /* A core PMU is called "cpu", or lists its CPUs in "cpus"; the others have a "cpumask". */
 static bool read_pmu(struct host_pmu *pmu, const char *name)
 {
-	char path[PATH_MAX];
+	char path[PATH_MAX], driver[64];
 	long type;
 
 	if (strlen(name) >= sizeof(pmu->name))
@@ -39,6 +41,9 @@ static bool read_pmu(struct host_pmu *pmu, const char *name)
 		return false;
 	memcpy(pmu->name, name, strlen(name) + 1);
 	pmu->type = type;
+	pmu->is_generic =
+		file_read(pmu_file(path, name, "caps/pmu_name"), driver, sizeof(driver)) == 0 &&
+		strncmp(driver, GENERIC_DRIVER, strlen(GENERIC_DRIVER)) == 0;
 	pmu->metrics_levels = 0;
 	if (access(pmu_file(path, name, "events/slots"), F_OK) == 0)
 		pmu->metrics_levels =
@@ -139,6 +144,13 @@ int host_read_leaves(unsigned cpu, struct cpuid_leaves *leaves, struct error *er
 	return 0;
 }
 
+void host_limit_leaves(struct cpuid_leaves *leaves, const struct host_pmu *pmu)
+{
+	/* The generic driver goes by leaf 0xA, which lists what all types of core share. */
+	if (pmu->is_generic)
+		leaves->slot[CPUID_PERFMON_EXT_COUNTERS] = (struct cpuid_registers){ 0 };
+}
+
 void host_decode_core(struct pmu_core *core, const struct cpuid_leaves *leaves)
 {
 	if (leaves->slot[CPUID_VENDOR].ebx)
@@ -169,6 +181,17 @@ bool host_locked_down(void)
 
 	return file_read("/sys/kernel/security/lockdown", modes, sizeof(modes)) == 0 &&
 	       !strstr(modes, "[none]");
+}
+
+bool host_kernel_at_least(unsigned major, unsigned minor)
+{
+	struct utsname system = { 0 };
+	unsigned long ours;
+	char *rest;
+
+	uname(&system);
+	ours = strtoul(system.release, &rest, 10);
+	return ours != major ? ours > major : *rest && strtoul(rest + 1, NULL, 10) >= minor;
 }
 
 uint32_t thread_switches(void)

@@ -14,6 +14,7 @@ struct host_pmu {
 	uint32_t type; /* for perf_event_open; 0 where the machine has only one */
 	struct cpus cpus;
 	unsigned metrics_levels;
+	bool is_generic; /* the kernel does not know the model, or which counters an event needs */
 };
 
 struct host_pmus {
@@ -31,6 +32,9 @@ void host_cpuid(struct cpuid_leaves *leaves);
 /* Describes a CPU by running on it for a moment. Fails with -ENXIO or -EACCES. */
 int host_read_leaves(unsigned cpu, struct cpuid_leaves *leaves, struct error *error);
 
+/* Hides the counters that the kernel's driver does not know, and would switch off. */
+void host_limit_leaves(struct cpuid_leaves *leaves, const struct host_pmu *pmu);
+
 /* The core for leaves that were read on this machine, which need not be x86. */
 void host_decode_core(struct pmu_core *core, const struct cpuid_leaves *leaves);
 
@@ -38,6 +42,7 @@ void host_decode_core(struct pmu_core *core, const struct cpuid_leaves *leaves);
 int host_paranoid(void);
 bool host_nmi_watchdog(void);
 bool host_locked_down(void);
+bool host_kernel_at_least(unsigned major, unsigned minor);
 
 /* The calling thread's context switches, by a system call. */
 uint32_t thread_switches(void);

@@ -67,6 +67,13 @@ int perf_explain(int code, const struct perf_event_attr *attr, struct error *err
 	}
 }
 
+static int open_on_thread(struct perf_event_attr *attr, const struct perf_group_request *request,
+			  int leader)
+{
+	return perf_open(attr, request->thread,
+			 request->flags & PERF_GROUP_ON_CPU ? (int)request->cpu : -1, leader);
+}
+
 static struct perf_event_attr member_attr(const struct perf_group_request *request,
 					  const struct pmu_counter *counter, bool leads)
 {
@@ -132,7 +139,7 @@ static int open_member(struct perf_group *group, const struct perf_group_request
 	bool leads = index == group->leader;
 	struct perf_event_attr attr = member_attr(request, &counters[index], leads);
 	int leader = leads ? -1 : group->fd[group->leader];
-	int fd = perf_open(&attr, request->thread, -1, leader);
+	int fd = open_on_thread(&attr, request, leader);
 	char name[PMU_EVENT_TEXT_SIZE];
 
 	if ((fd == -EINVAL || fd == -EOPNOTSUPP) && request->core->style == PMU_STYLE_KERNEL &&
@@ -143,7 +150,7 @@ static int open_member(struct perf_group *group, const struct perf_group_request
 					 "pmcd.conf bars; have root set kernel_mode = all");
 		attr.exclude_kernel = attr.exclude_hv = attr.exclude_guest = false;
 		group->includes_kernel = true;
-		fd = perf_open(&attr, request->thread, -1, leader);
+		fd = open_on_thread(&attr, request, leader);
 		if (fd == -EACCES && host_paranoid() > 1)
 			return error_set(error, PMC_CAUSE_PARANOID,
 					 "this platform cannot leave out kernel mode, which "
@@ -193,11 +200,41 @@ static int place(struct pmu_counter *counters, const struct perf_group_request *
 	return r;
 }
 
+/* It needs no counter, so it runs whenever a task that inherited it does. */
+static int open_clock(struct perf_group *group, pid_t thread, struct error *error)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
+		.disabled = true,
+		.inherit = true,
+		.enable_on_exec = true,
+		.exclude_kernel = true,
+		.exclude_hv = true,
+	};
+
+	group->clock = perf_open(&attr, thread, -1, -1);
+	group->has_clock = group->clock >= 0;
+	return group->has_clock ? 0 : perf_explain(group->clock, &attr, error);
+}
+
+void perf_group_init(struct perf_group *group, unsigned n_events, unsigned leader)
+{
+	*group = (struct perf_group){ .n_events = n_events, .leader = leader };
+	for (unsigned i = 0; i < n_events; i++) {
+		group->fd[i] = -1;
+		group->position[i] = i == leader ? 0 : i + (i < leader);
+	}
+}
+
 int perf_group_open(struct perf_group *out, const struct perf_group_request *request,
 		    struct error *error)
 {
-	struct perf_group group = { .n_events = request->n_events };
 	struct pmu_counter counters[PMU_MAX_EVENTS];
+	struct perf_group group;
+	unsigned leader = 0;
 	int r;
 
 	if (request->n_events == 0 || request->n_events > PMU_MAX_EVENTS)
@@ -208,17 +245,18 @@ int perf_group_open(struct perf_group *out, const struct perf_group_request *req
 		return r;
 
 	/* The kernel takes metrics only in a group that slots leads. */
-	for (unsigned i = 0; i < request->n_events; i++) {
-		group.fd[i] = -1;
+	for (unsigned i = 0; i < request->n_events; i++)
 		if (counters[i].number == COUNTER_SLOTS)
-			group.leader = i;
-	}
+			leader = i;
+	perf_group_init(&group, request->n_events, leader);
 	r = open_member(&group, request, counters, group.leader, error);
 	for (unsigned i = 0; r == 0 && i < request->n_events; i++)
 		if (i != group.leader)
 			r = open_member(&group, request, counters, i, error);
 	if (r == 0)
 		r = check_room_for_leader(&group, request, &counters[group.leader], error);
+	if (r == 0 && request->flags & PERF_GROUP_CLOCK && request->flags & PERF_GROUP_FOLLOW)
+		r = open_clock(&group, request->thread, error);
 	if (r < 0)
 		perf_group_close(&group);
 	else
@@ -228,9 +266,12 @@ int perf_group_open(struct perf_group *out, const struct perf_group_request *req
 
 void perf_group_close(struct perf_group *group)
 {
-	for (unsigned i = 0; i < group->n_events; i++)
+	for (unsigned i = 0; i < group->n_events + group->n_padding; i++)
 		closep(&group->fd[i]);
-	group->n_events = 0;
+	if (group->has_clock)
+		closep(&group->clock);
+	group->n_events = group->n_padding = 0;
+	group->has_clock = false;
 }
 
 int perf_group_enable(const struct perf_group *group)
@@ -243,15 +284,28 @@ int perf_group_read(const struct perf_group *group, struct perf_reading *out)
 	struct {
 		uint64_t n, enabled_ns, running_ns, value[PMU_MAX_EVENTS];
 	} raw;
-	ssize_t size = read(group->fd[group->leader], &raw, sizeof(raw));
+	struct {
+		uint64_t value, running_ns;
+	} clock;
+	ssize_t size;
 
+	/* The clock first: a task that is still running must not put it ahead of the group. */
+	if (group->has_clock) {
+		if (read(group->clock, &clock, sizeof(clock)) != sizeof(clock))
+			return -EIO;
+		out->clock_ns = clock.running_ns;
+	}
+	size = read(group->fd[group->leader], &raw, sizeof(raw));
 	if (size <= 0)
 		return size == 0 ? -EBUSY : negative_errno();
-	if ((size_t)size != (3 + group->n_events) * sizeof(uint64_t))
+	if ((size_t)size != (3 + group->n_events + group->n_padding) * sizeof(uint64_t))
 		return -EIO;
+	FOR_EACH_BIT(member, group->on_dead_counters)
+		if (raw.value[group->position[member]])
+			return -ESTALE;
 	out->enabled_ns = raw.enabled_ns;
 	out->running_ns = raw.running_ns;
 	for (unsigned i = 0; i < group->n_events; i++)
-		out->value[i] = raw.value[i == group->leader ? 0 : i + (i < group->leader)];
+		out->value[i] = raw.value[group->position[i]];
 	return 0;
 }

@@ -35,7 +35,7 @@ static const struct {
 	[WIRE_NEXT_LEASE] = { SHORT_REQUEST, sizeof(struct wire_lease), 0 },
 	[WIRE_TICKET] = { SHORT_REQUEST, 0, 0 },
 	[WIRE_GROUP] = { offsetof(struct wire_request, labels), sizeof(struct wire_group),
-			 WIRE_FOLLOW | WIRE_FLEXIBLE },
+			 WIRE_FOLLOW | WIRE_FLEXIBLE | WIRE_CLOCK | WIRE_ON_CPU },
 };
 /* clang-format on */
 

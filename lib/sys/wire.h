@@ -48,6 +48,10 @@ enum wire_type {
 /* LEASE: prove the counters, as in a guest. With no events it only does that, and gives -ESRCH. */
 #define WIRE_PROVE BIT(5)
 
+/* GROUP, as the PERF_GROUP_ flags of those names. The clock's descriptor comes last. */
+#define WIRE_CLOCK BIT(9)
+#define WIRE_ON_CPU BIT(10)
+
 /* Reply flags. */
 #define WIRE_SIMULATED BIT(0)
 #define WIRE_RDPMC BIT(1)         /* a ticket turns rdpmc on */

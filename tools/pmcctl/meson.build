@@ -6,7 +6,7 @@ subdir('measure')
 
 pmcctl = executable('pmcctl',
   'arguments.c', 'child.c', 'cores.c', 'encode.c', 'events.c', 'exec.c', 'info.c', 'interval.c',
-  'leases.c', 'list.c', 'main.c', 'output.c', 'program.c', 'read.c', 'release.c', 'status.c',
+  'leases.c', 'list.c', 'main.c', 'output.c', 'privileged.c', 'program.c', 'read.c', 'release.c', 'status.c',
   'stat.c', 'topdown.c', 'verdict.c',
   vendor_sources, health_sources, measure_sources,
   dependencies: [client_dep, json_dep, dependency('smartcols'), vendor_deps, cc.find_library('m')],

@@ -1,0 +1,81 @@
+#include "count/evidence.h"
+
+/* The same work retires nearly the same instructions each time, while its cycles vary more. */
+#define INSTRUCTIONS_MAY_DIFFER 0.02
+#define CYCLES_MAY_DIFFER 0.10
+
+/* Retiring is useful work, so it is the finding only if nothing else takes this much. */
+#define SMALLEST_BOTTLENECK 0.1
+
+static const struct {
+	const char *name, *doubt;
+} claims[] = {
+	{ "counters", "another perf user kept some of this virtual machine's counters from being "
+		      "tried, so a count of 0 may be a dead counter's" },
+	{ "coverage", "this pmcd is too old to time the command apart from the counters, so some "
+		      "of its work may be missing; upgrade it" },
+	{ "nothing-else", "the kernel's records of who ran on the CPU are not to be had, so other "
+			  "tasks may be in the counts" },
+	{ "same-work", "nothing shows whether every run did the same work" },
+};
+
+const char *claim_name(unsigned claim)
+{
+	return claims[next_bit(claim, 0)].name;
+}
+
+const char *claim_doubt(unsigned claim)
+{
+	return claims[next_bit(claim, 0)].doubt;
+}
+
+bool runs_agree(const struct anchor_counts *a, const struct anchor_counts *b, bool by_cycles)
+{
+	double lower = (double)MIN(a->median, b->median), upper = (double)MAX(a->median, b->median);
+
+	/* A command that varies by itself agrees if each pass lies within the other's range. */
+	if (a->min <= b->median && b->median <= a->max && b->min <= a->median &&
+	    a->median <= b->max)
+		return true;
+	return upper - lower <= lower * (by_cycles ? CYCLES_MAY_DIFFER : INSTRUCTIONS_MAY_DIFFER);
+}
+
+/* The largest of @nodes, or PMU_NO_NODE if there is none. */
+static enum pmu_node largest(const struct pmu_breakdown *breakdown, uint64_t nodes)
+{
+	enum pmu_node best = PMU_NO_NODE;
+
+	FOR_EACH_BIT(node, nodes & breakdown->present)
+		if (best == PMU_NO_NODE || breakdown->node[node] > breakdown->node[best])
+			best = node;
+	return best;
+}
+
+static bool leads(const struct pmu_breakdown *breakdown, enum pmu_node node, uint64_t rivals)
+{
+	return conclusion_follows(
+		pmu_breakdown_share(breakdown, node),
+		pmu_breakdown_share(breakdown, largest(breakdown, rivals & ~BIT(node))),
+		pmu_breakdown_error(breakdown, breakdown->levels));
+}
+
+enum pmu_node conclusion_bottleneck(const struct pmu_breakdown *breakdown)
+{
+	const uint64_t stalls =
+		BITS(PMU_BACKEND_BOUND, PMU_BAD_SPECULATION) | BIT(PMU_SMT_CONTENTION);
+	enum pmu_node parent, child;
+	uint64_t children;
+
+	if (pmu_breakdown_problem(breakdown))
+		return PMU_NO_NODE;
+	parent = largest(breakdown, stalls);
+	if (pmu_breakdown_share(breakdown, parent) <= SMALLEST_BOTTLENECK)
+		parent = PMU_RETIRING;
+	if (!leads(breakdown, parent, stalls))
+		return PMU_NO_NODE;
+	if (breakdown->levels < 2 || parent >= PMU_LEVEL1_NODES)
+		return parent;
+	children = BIT(PMU_HEAVY_OPERATIONS + parent) | BIT(PMU_LIGHT_OPERATIONS + parent);
+	child = largest(breakdown, children);
+	return leads(breakdown, child, children) ? child : parent;
+}

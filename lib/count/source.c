@@ -1,0 +1,69 @@
+#include "count/source.h"
+
+#include <sched.h>
+#include <string.h>
+#include <unistd.h>
+
+static int open_by_broker(struct perf_group *out, const struct group_source *source,
+			  const struct core_type *type, const struct pmu_event *events,
+			  unsigned n_events, struct error *error)
+{
+	struct wire_request request = {
+		.header = wire_header(
+			WIRE_GROUP,
+			(source->flags & PERF_GROUP_FOLLOW ? WIRE_FOLLOW : 0) |
+				(source->flags & PERF_GROUP_FLEXIBLE ? WIRE_FLEXIBLE : 0) |
+				(source->flags & PERF_GROUP_CLOCK ? WIRE_CLOCK : 0) |
+				(type->bound_to_cpu ? WIRE_ON_CPU : 0)),
+		.cpu = type->cpu,
+		.thread = gettid(),
+		.n_events = n_events,
+	};
+	bool has_clock = source->flags & PERF_GROUP_CLOCK;
+	struct wire_reply reply;
+	struct wire_fds fds;
+	int r;
+
+	memcpy(request.events, events, n_events * sizeof(*events));
+	r = connection_call(source->connection, &request, &reply, &fds, error);
+	if (r < 0)
+		return r;
+	if (fds.n != n_events + has_clock) {
+		wire_fds_close(&fds);
+		return error_set(error, PMC_CAUSE_BAD_REPLY,
+				 "pmcd sent the wrong number of descriptors; restart it");
+	}
+	perf_group_init(out, n_events, reply.group.leader);
+	out->includes_kernel = reply.header.flags & WIRE_INCLUDES_KERNEL;
+	out->has_clock = has_clock;
+	out->clock = has_clock ? fds.fd[n_events] : -1;
+	memcpy(out->fd, fds.fd, n_events * sizeof(int));
+	return 0;
+}
+
+int source_open(struct perf_group *out, const struct group_source *source,
+		const struct core_type *type, const struct pmu_event *events, unsigned n_events,
+		struct error *error)
+{
+	const struct perf_group_request request = {
+		.core = &type->core,
+		.pmu_type = type->pmu.type,
+		.events = events,
+		.n_events = n_events,
+		.cpu = type->cpu,
+		.flags = source->flags | PERF_GROUP_MAY_INCLUDE_KERNEL |
+			 (type->bound_to_cpu ? PERF_GROUP_ON_CPU : 0),
+	};
+
+	if (source->route == PMC_ROUTE_BROKER)
+		return open_by_broker(out, source, type, events, n_events, error);
+	return perf_group_open(out, &request, error);
+}
+
+int explain_starved(struct error *error)
+{
+	return error_set(error, PMC_CAUSE_COUNTERS_BUSY,
+			 "CPU %d is busy: a pmcd lease or a pinned perf event has its counters; "
+			 "run on another CPU, or see `pmcctl status`",
+			 sched_getcpu());
+}

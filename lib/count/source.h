@@ -1,0 +1,26 @@
+/* Who opens a perf group: the thread itself on the perf route, or pmcd on the broker route. */
+#pragma once
+
+#include "count/connection.h"
+#include "count/core-types.h"
+#include "pmcclient.h"
+#include "sys/perf.h"
+
+struct group_source {
+	enum pmc_route route;
+	struct connection *connection;
+	uint32_t flags; /* PERF_GROUP_FOLLOW, PERF_GROUP_FLEXIBLE, PERF_GROUP_CLOCK */
+	/*
+	 * The caller reads through the events' pages, and calls group_pages_are_sound() where it is
+	 * needed. If it then finds that it must use read(), it opens the group again without this.
+	 */
+	bool checks_pages;
+};
+
+/* Opens exactly these events on the calling thread, whatever counters they land on. */
+int source_open(struct perf_group *out, const struct group_source *source,
+		const struct core_type *type, const struct pmu_event *events, unsigned n_events,
+		struct error *error);
+
+/* The error for a pinned group that cannot get the counters of the thread's CPU. */
+int explain_starved(struct error *error);
