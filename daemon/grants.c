@@ -276,6 +276,8 @@ int handle_group(struct exchange *exchange)
 	struct perf_group_request wanted = { .events = request->events,
 					     .n_events = request->n_events };
 	struct machine_cpu hardware = { 0 };
+	bool follows = request->header.flags & WIRE_FOLLOW;
+	CLEANUP(closep) int sentinel = -1;
 	struct perf_group group;
 	int r = admit(exchange, ROUTE_BROKER, &hardware);
 
@@ -283,8 +285,10 @@ int handle_group(struct exchange *exchange)
 		r = peer_thread_find(&thread, &client->peer, (pid_t)request->thread, error);
 	if (r == 0)
 		r = policy_check_thread_cpus(client->config, thread.id, error);
-	/* The check that counts comes afterwards; this one spares opening events in vain. */
-	if (r == 0)
+	if (r == 0 && follows)
+		r = sentinel = machine_switch_open(thread.id, error);
+	/* Without a sentinel, only the later check counts, and this one spares a vain open. */
+	if (r >= 0)
 		r = peer_thread_check(&thread, &client->peer, error);
 	if (r < 0)
 		return r;
@@ -310,6 +314,8 @@ int handle_group(struct exchange *exchange)
 	if (group.has_clock)
 		add_fd(&exchange->fds, group.clock);
 	r = peer_thread_check(&thread, &client->peer, error);
+	if (r == 0 && follows)
+		r = peer_check_no_exec(sentinel, error);
 	if (r < 0)
 		return r;
 

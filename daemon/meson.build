@@ -6,6 +6,7 @@ daemon_sources = files(
   'claim.c', 'config.c', 'grants.c', 'lease.c', 'log.c', 'main.c', 'patrol.c', 'peer.c', 'policy.c',
   'proof.c', 'requests.c', 'server.c', 'status.c', 'tally.c', 'undo-record.c', 'undo-store.c', 'undo.c',
   'users.c',
+  'attribution.c', 'watch.c',
 )
 # No LTO, which would inline the calls that the simulator wraps.
 daemon_lib = static_library('pmcd-daemon', daemon_sources, dependencies: daemon_deps,
@@ -15,7 +16,7 @@ daemon_dep = declare_dependency(link_with: daemon_lib, include_directories: daem
                                 dependencies: daemon_deps)
 
 pmcd = executable('pmcd',
-  'linux/devices.c', 'linux/events.c', 'linux/settings.c',
+  'linux/devices.c', 'linux/events.c', 'linux/records.c', 'linux/settings.c',
   link_whole: daemon_lib,
   dependencies: [daemon_deps, dependency('libcap'), dependency('threads')],
   install: true,

@@ -2,14 +2,22 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
-#include "base/text.h"
 #include "sys/files.h"
 
 #define STATUS_SIZE 32768
+#define MAX_PID_NAMESPACES 33
+
+#ifndef SO_PEERPIDFD
+#define SO_PEERPIDFD 77
+#endif
 
 /* The kernel escapes newlines in the thread's name, so a key can only match its own line. */
 static const char *status_field(const char *status, const char *key)
@@ -19,29 +27,75 @@ static const char *status_field(const char *status, const char *key)
 	return line ? line + strlen(key) : NULL;
 }
 
-static long innermost_id(const char *status)
+void peer_pin(struct peer *peer, int socket)
 {
-	const char *ids = status_field(status, "\nNSpid:");
-	long id = -1;
+	socklen_t size = sizeof(peer->pidfd);
 
+	if (getsockopt(socket, SOL_SOCKET, SO_PEERPIDFD, &peer->pidfd, &size) == 0)
+		return;
+	/* Before Linux 6.5 the kernel gives only the id, which is as old as the connect(). */
+	peer->pidfd = errno == ENOPROTOOPT ? (int)syscall(SYS_pidfd_open, peer->pid, 0) : -1;
+}
+
+void peer_unpin(struct peer *peer)
+{
+	closep(&peer->pidfd);
+}
+
+int peer_check_alive(const struct peer *peer, struct error *error)
+{
+	if (peer->pidfd >= 0 && poll(&(struct pollfd){ peer->pidfd, POLLIN, 0 }, 1, 0) == 0)
+		return 0;
+	return error_set(error, PMC_CAUSE_PROTECTED_PROCESS,
+			 "pmcd cannot see the process that connected; "
+			 "connect from the process that counts");
+}
+
+/* A task has an id in each pid namespace from the daemon's down to its own. */
+struct task_ids {
+	unsigned n;
+	long id[MAX_PID_NAMESPACES], parent;
+};
+
+static bool read_ids(int directory, struct task_ids *out)
+{
+	char status[STATUS_SIZE];
+	const char *ids, *parent;
+
+	if (file_read_at(directory, "status", status, sizeof(status)) < 0)
+		return false;
+	ids = status_field(status, "\nNSpid:");
 	if (!ids)
 		ids = status_field(status, "\nPid:");
-	for (char *end; ids && *ids == '\t'; ids = end)
-		id = strtol(ids, &end, 10);
-	return id;
+	parent = status_field(status, "\nPPid:");
+	*out = (struct task_ids){ .parent = parent ? strtol(parent, NULL, 10) : 0 };
+	for (char *end; ids && *ids == '\t' && out->n < ARRAY_SIZE(out->id); ids = end)
+		out->id[out->n++] = strtol(ids, &end, 10);
+	return out->n > 0;
+}
+
+static int open_directory(int parent, const char *name)
+{
+	return openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static int open_process(long id)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%ld", id);
+	return open_directory(AT_FDCWD, path);
 }
 
 static bool try_thread(struct peer_thread *out, int tasks, const char *name, pid_t claimed)
 {
-	CLEANUP(closep) int directory = openat(tasks, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	char status[STATUS_SIZE];
-	uint64_t id;
+	CLEANUP(closep) int directory = open_directory(tasks, name);
+	struct task_ids ids;
 
-	if (directory < 0 || !text_to_number(name, &id) ||
-	    file_read_at(directory, "status", status, sizeof(status)) < 0 ||
-	    innermost_id(status) != claimed)
+	if (directory < 0 || name[0] == '.' || !read_ids(directory, &ids) ||
+	    ids.id[ids.n - 1] != claimed)
 		return false;
-	*out = (struct peer_thread){ TAKE_FD(directory), (pid_t)id };
+	*out = (struct peer_thread){ TAKE_FD(directory), (pid_t)ids.id[0] };
 	return true;
 }
 
@@ -52,6 +106,7 @@ int peer_thread_find(struct peer_thread *out, const struct peer *peer, pid_t cla
 	char name[32];
 	DIR *tasks;
 	bool found;
+	int r;
 
 	snprintf(name, sizeof(name), "/proc/%d/task", peer->pid);
 	tasks = opendir(name);
@@ -59,17 +114,67 @@ int peer_thread_find(struct peer_thread *out, const struct peer *peer, pid_t cla
 		return error_set(error, PMC_CAUSE_PROTECTED_PROCESS,
 				 "pmcd cannot see the process that connected: %m; "
 				 "connect from the process that counts");
+	r = peer_check_alive(peer, error);
 	snprintf(name, sizeof(name), "%d", claimed);
-	found = try_thread(out, dirfd(tasks), name, claimed);
-	while (!found && (entry = readdir(tasks)))
+	found = r == 0 && try_thread(out, dirfd(tasks), name, claimed);
+	while (r == 0 && !found && (entry = readdir(tasks)))
 		found = try_thread(out, dirfd(tasks), entry->d_name, claimed);
 	closedir(tasks);
-	if (!found)
+	if (r == 0 && !found)
 		return error_set(
 			error, PMC_CAUSE_PROTECTED_PROCESS,
 			"thread %d is not part of the process that connected; name one of its own",
 			claimed);
-	return 0;
+	return r;
+}
+
+/* The child's pid namespace may lie below its parent's, so the id is compared at the parent's. */
+static bool try_child(struct peer_thread *out, const struct task_ids *parent, long id,
+		      pid_t claimed)
+{
+	CLEANUP(closep) int directory = open_process(id);
+	struct task_ids ids;
+
+	if (directory < 0 || !read_ids(directory, &ids) || ids.parent != parent->id[0] ||
+	    ids.n < parent->n || ids.id[parent->n - 1] != claimed)
+		return false;
+	*out = (struct peer_thread){ TAKE_FD(directory), (pid_t)id };
+	return true;
+}
+
+static bool try_listed_children(struct peer_thread *out, int process, const struct task_ids *parent,
+				pid_t claimed)
+{
+	char name[48], children[4096], *rest = children;
+	long id;
+
+	snprintf(name, sizeof(name), "task/%ld/children", parent->id[0]);
+	if (file_read_at(process, name, children, sizeof(children)) < 0)
+		return false;
+	while ((id = strtol(rest, &rest, 10)) > 0)
+		if (try_child(out, parent, id, claimed))
+			return true;
+	return false;
+}
+
+int peer_child_find(struct peer_thread *out, const struct peer *peer, pid_t claimed,
+		    struct error *error)
+{
+	CLEANUP(closep) int process = open_process(peer->pid);
+	struct task_ids parent;
+	bool found = process >= 0 && read_ids(process, &parent) &&
+		     (parent.n == 1 ? try_child(out, &parent, claimed, claimed)
+				    : try_listed_children(out, process, &parent, claimed));
+	int r = peer_check_alive(peer, error);
+
+	if (r == 0 && !found)
+		return error_set(error, PMC_CAUSE_PROTECTED_PROCESS,
+				 "process %d is not a child of the one that connected; "
+				 "name one of its own",
+				 claimed);
+	if (r < 0 && found)
+		peer_thread_close(out);
+	return r;
 }
 
 /* Real, effective, saved and filesystem. */
@@ -135,6 +240,25 @@ int peer_thread_check(const struct peer_thread *thread, const struct peer *peer,
 				 "the process is not dumpable, "
 				 "as after a setuid program or a change of user; "
 				 "exec an ordinary program, or call prctl(PR_SET_DUMPABLE, 1)");
+	return 0;
+}
+
+int peer_check_no_exec(int sentinel, struct error *error)
+{
+	/* Only while it is mapped does an event's hang-up mean that it has left its thread. */
+	void *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, sentinel, 0);
+	int hung_up;
+
+	if (page == MAP_FAILED)
+		return error_set(
+			error, PMC_CAUSE_NO_LOCKED_MEMORY,
+			"pmcd cannot map a perf page: %m; raise kernel.perf_event_mlock_kb");
+	hung_up = poll(&(struct pollfd){ sentinel, 0, 0 }, 1, 0);
+	munmap(page, getpagesize());
+	if (hung_up)
+		return error_set(error, PMC_CAUSE_PROTECTED_PROCESS,
+				 "the thread ran another program while pmcd opened its events; "
+				 "wait for the reply before an exec");
 	return 0;
 }
 

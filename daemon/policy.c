@@ -35,6 +35,8 @@ int policy_check_cpu(const struct config *config, const struct peer *peer, unsig
 				    "pmcd cannot read the caller's cpuset: %s; "
 				    "have root set 'cpus' in pmcd.conf",
 				    strerror(-r));
+	if (!listed && peer_check_alive(peer, error) < 0)
+		return -EACCES;
 	if (cpus_has(&offered, cpu))
 		return 0;
 	return error_set(error, listed ? PMC_CAUSE_POLICY : PMC_CAUSE_CPUSET,

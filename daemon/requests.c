@@ -6,6 +6,7 @@
 
 #include "log.h"
 #include "policy.h"
+#include "watch.h"
 
 void log_for_client(const struct client *client, const char *outcome, int cpu, const char *text)
 {
@@ -210,6 +211,17 @@ static int handle_next_lease(struct exchange *exchange)
 	return 0;
 }
 
+static int handle_watch(struct exchange *exchange)
+{
+	struct lease *lease;
+	int r = find_counting_lease(exchange, &lease);
+
+	if (r < 0)
+		return r;
+	return exchange->request->header.type == WIRE_WATCH_BEGIN ? watch_begin(exchange, lease)
+								  : watch_end(exchange, lease);
+}
+
 static int (*const handlers[WIRE_TYPES])(struct exchange *exchange) = {
 	[WIRE_DESCRIBE] = handle_describe,
 	[WIRE_LEASE] = handle_lease,
@@ -222,6 +234,8 @@ static int (*const handlers[WIRE_TYPES])(struct exchange *exchange) = {
 	[WIRE_NEXT_LEASE] = handle_next_lease,
 	[WIRE_TICKET] = handle_ticket,
 	[WIRE_GROUP] = handle_group,
+	[WIRE_WATCH_BEGIN] = handle_watch,
+	[WIRE_WATCH_END] = handle_watch,
 };
 
 int request_handle(struct client *client, const struct wire_request *request)

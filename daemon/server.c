@@ -12,6 +12,7 @@
 #include "log.h"
 #include "requests.h"
 #include "sys/files.h"
+#include "watch.h"
 
 #define GROUP_NAME "pmc"
 #define ACCEPT_PAUSE_US 100000
@@ -33,10 +34,12 @@ static struct {
 
 static void client_free(struct client *client)
 {
+	watch_drop(client);
 	while (!LIST_EMPTY(&client->holds))
 		hold_drop(LIST_FIRST(&client->holds));
 	sd_event_source_disable_unref(client->source);
 	user_disconnect(client->user, client->socket, client->sent_descriptors);
+	peer_unpin(&client->peer);
 	LIST_REMOVE(client, link);
 	free(client);
 }
@@ -124,6 +127,7 @@ static int client_new(sd_event *loop, int socket, const struct peer *peer, struc
 	}
 	client->socket = socket;
 	client->peer = *peer;
+	peer_pin(&client->peer, socket);
 	client->config = server.config;
 	LIST_INSERT_HEAD(&server.clients, client, link);
 	client = NULL;
@@ -155,7 +159,7 @@ static int on_connection(sd_event_source *source, int listener, uint32_t events,
 	if (socket < 0 || getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size) < 0)
 		return 0;
 
-	peer = (struct peer){ credentials.pid, credentials.uid, credentials.gid };
+	peer = (struct peer){ credentials.pid, credentials.uid, credentials.gid, -1 };
 	r = client_new(sd_event_source_get_event(source), socket, &peer, &error);
 	if (r == 0) {
 		(void)TAKE_FD(socket);

@@ -11,6 +11,7 @@ struct client {
 	struct user *user;
 	const struct config *config;
 	struct hold_list holds;
+	struct watch *watch;   /* or NULL */
 	bool sent_descriptors; /* with the last reply */
 };
 

@@ -44,6 +44,7 @@ rooms = {
     'count/cpu-load.c',
     'count/evidence.c',
     'count/groups.c',
+    'count/others.c',
     'count/padding.c',
     'count/routes.c',
     'count/source.c',

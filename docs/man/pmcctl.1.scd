@@ -46,9 +46,12 @@ need membership of the group *pmc*. Start with *pmcctl doctor*.
 	children. Events that do not fit together take several passes. The default
 	events are instructions, cycles, branches and branch misses.
 
-	On a lease, a run is spoiled as *switched* if other tasks had the CPU for
-	more than about 0.1% of the command's time, and as *moved* if the command
-	spent more than 1% elsewhere. Every run shares the same standard input, and
+	On a lease, a run is spoiled as *switched* if any other task ran on the CPU,
+	and as *moved* if the command or a descendant ran on another. Kernel threads
+	spoil only a count of kernel mode. In a cpuset of that one CPU the command
+	is followed instead, unless *--route msr* is given.
+
+	Every run shares the same standard input, and
 	the command is killed if pmcctl is.
 
 *topdown* [*--cpu* _CPUS_] [*--level* 2] [*-I* _MS_ [*-n* _N_] | *--* _COMMAND_...]

@@ -69,16 +69,6 @@ bool cpu_ticks_read(unsigned cpu, struct cpu_ticks *out)
 	return true;
 }
 
-bool cpu_run_time_read(unsigned cpu, uint64_t *ns)
-{
-	uint64_t field[SCHEDSTAT_FIELDS];
-
-	if (!read_cpu_line("/proc/schedstat", cpu, field, SCHEDSTAT_FIELDS))
-		return false;
-	*ns = field[SCHEDSTAT_RUN_TIME];
-	return true;
-}
-
 bool cpu_turns_read(unsigned cpu, uint64_t *turns)
 {
 	uint64_t field[SCHEDSTAT_FIELDS];

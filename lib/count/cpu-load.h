@@ -10,9 +10,6 @@ struct cpu_ticks {
 /* From /proc/stat, in clock ticks. Returns false if the CPU is not listed. */
 bool cpu_ticks_read(unsigned cpu, struct cpu_ticks *out);
 
-/* From /proc/schedstat: the time that tasks have run there, up to the last switch. */
-bool cpu_run_time_read(unsigned cpu, uint64_t *ns);
-
 /* From /proc/schedstat: the times that any task but the idle one has been switched in there. */
 bool cpu_turns_read(unsigned cpu, uint64_t *turns);
 

@@ -36,6 +36,8 @@ static const struct {
 	[WIRE_TICKET] = { SHORT_REQUEST, 0, 0 },
 	[WIRE_GROUP] = { offsetof(struct wire_request, labels), sizeof(struct wire_group),
 			 WIRE_FOLLOW | WIRE_FLEXIBLE | WIRE_CLOCK | WIRE_ON_CPU },
+	[WIRE_WATCH_BEGIN] = { SHORT_REQUEST, 0, 0 },
+	[WIRE_WATCH_END] = { SHORT_REQUEST, sizeof(struct wire_watch), 0 },
 };
 /* clang-format on */
 
@@ -128,6 +130,8 @@ static bool answers(const struct wire_reply *reply, const struct wire_request *r
 		return is_lease(&reply->cpu.lease) && reply->cpu.sibling < (int32_t)MAX_CPUS;
 	case WIRE_GROUP:
 		return reply->group.leader < request->n_events;
+	case WIRE_WATCH_END:
+		return true;
 	case WIRE_NEXT_LEASE:
 		return is_lease(&reply->lease) && reply->lease.cpu >= request->cpu;
 	case WIRE_LEASE:

@@ -36,6 +36,9 @@ enum wire_type {
 	WIRE_NEXT_LEASE, /* cpu -> lease: the first from that CPU on, or -ESRCH */
 	WIRE_TICKET,     /* cpu, thread -> nothing; a ticket, for the user who holds that CPU */
 	WIRE_GROUP,      /* cpu for its type of core, thread, events -> group; a descriptor each */
+	WIRE_WATCH_BEGIN, /* cpu, lease, thread: a child of the caller -> nothing; its clocks, or
+			     none */
+	WIRE_WATCH_END,   /* cpu, lease -> watch */
 	WIRE_TYPES
 };
 
@@ -81,6 +84,13 @@ enum {
 	WIRE_FD_TICKET,
 	WIRE_FD_SWITCH,
 	WIRE_LEASE_FDS
+};
+
+/* The descriptors of a WATCH_BEGIN reply: how long the command runs anywhere, and on that CPU. */
+enum {
+	WIRE_FD_ANY_CPU,
+	WIRE_FD_THIS_CPU,
+	WIRE_WATCH_FDS
 };
 
 struct wire_header {
@@ -144,12 +154,25 @@ struct wire_refusal {
 	uint16_t cause, remedy_at;
 };
 
+/* Flags of a watch. */
+#define WIRE_WATCH_INCOMPLETE BIT(0) /* records were lost, and the times stop there */
+#define WIRE_WATCH_SET_ID BIT(1)     /* the command ran a program that its clocks do not follow */
+
+/* Who ran on a leased CPU between WATCH_BEGIN and WATCH_END. */
+struct wire_watch {
+	uint64_t command_ns; /* the child and its descendants */
+	uint64_t kernel_ns, others_ns;
+	uint64_t flags;
+	uint64_t reserved[4];
+};
+
 struct wire_reply {
 	struct wire_header header;
 	union {
 		struct wire_cpu cpu;
 		struct wire_lease lease;
 		struct wire_group group;
+		struct wire_watch watch;
 		struct wire_refusal refusal;
 		char error[WIRE_ERROR_SIZE]; /* a refusal, as the first release reads it */
 	};

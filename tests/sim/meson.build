@@ -12,6 +12,7 @@ foreach name : ['calloc', 'getsockopt', 'peer_thread_check', 'status_page_open',
 endforeach
 
 pmcd_sim = executable('pmcd-sim', 'machine/faults.c', 'machine/machine.c', 'machine/peers.c',
+  'machine/records.c',
   link_whole: daemon_lib,
   link_args: wrapped,
   include_directories: daemon_includes,

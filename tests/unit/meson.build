@@ -1,12 +1,12 @@
 # One program for each subject.
 foreach name : ['core', 'cpuid-dump', 'cpus', 'file', 'grammar', 'metric',
-                'placement', 'plan', 'selection',
+                'others', 'placement', 'plan', 'selection',
                 'text', 'topdown', 'wire']
   test(name, executable('test-' + name, name + '.c', dependencies: unit_dep), suite: 'unit')
 endforeach
 
 # samples/N holds files of release N, which every later release must read. They never change.
-foreach name : ['config', 'peer', 'undo-record']
+foreach name : ['attribution', 'config', 'peer', 'undo-record']
   test(name,
        executable('test-' + name, name + '.c', dependencies: [unit_dep, daemon_dep], c_args: [
          '-DSAMPLES="@0@"'.format(meson.current_source_dir() / 'samples'),

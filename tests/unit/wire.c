@@ -64,6 +64,9 @@ TEST(layout_is_frozen)
 	assert_at(wire_cpu, metrics_levels, 384);
 	assert_at(wire_cpu, sibling, 388);
 	assert_at(wire_cpu, lease, 424);
+	assert_at(wire_watch, kernel_ns, 8);
+	assert_at(wire_watch, others_ns, 16);
+	assert_at(wire_watch, flags, 24);
 	assert_at(wire_reply, lease, 16);
 	assert_int_equal(CPUID_AMD_PERFMON, 14);
 	assert_int_equal(WIRE_END_FAILED, 8);
@@ -113,7 +116,8 @@ TEST(each_type_has_one_size)
 		{ WIRE_READ, 5, 64, 6472 },       { WIRE_RESET, 6, 64, 6472 },
 		{ WIRE_CLOSE, 7, 64, 6472 },      { WIRE_RELEASE, 8, 64, 16 },
 		{ WIRE_NEXT_LEASE, 9, 64, 6472 }, { WIRE_TICKET, 10, 64, 16 },
-		{ WIRE_GROUP, 11, 960, 48 },
+		{ WIRE_GROUP, 11, 960, 48 },      { WIRE_WATCH_BEGIN, 12, 64, 16 },
+		{ WIRE_WATCH_END, 13, 64, 80 },
 	};
 
 	FOR_EACH_ROW(row, rows) {

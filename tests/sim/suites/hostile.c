@@ -177,7 +177,8 @@ TEST(flood_of_connections_is_refused_one_by_one)
 		sockets[i] = connect_as(ALICE);
 	newcomer = connect_as(ROOT);
 	assert_int_equal(ask(newcomer, WIRE_DESCRIBE, 0, 0), 0);
-	assert_int_equal(rig_count_descriptors(), n_descriptors + MAX_CONNECTIONS + 1);
+	/* Each connection has its socket, and a pidfd of its process. */
+	assert_int_equal(rig_count_descriptors(), n_descriptors + 2 * (MAX_CONNECTIONS + 1));
 	close(newcomer);
 	for (int i = 0; i < FLOOD; i++) {
 		assert_int_equal(ask(sockets[i], WIRE_DESCRIBE, 0, 0),

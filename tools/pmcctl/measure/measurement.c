@@ -70,6 +70,11 @@ static int choose_route(struct measurement *measurement, struct error *error)
 				 "the msr route counts one CPU; add --cpu");
 	wish.scope = wish.pinned ? PMC_SCOPE_ANY : PMC_SCOPE_THREAD;
 	measurement->meter.cpu = cpu;
+	/* A lease would count pmcctl too, so there it is the last resort. */
+	if (wish.pinned && wish.route == PMC_ROUTE_AUTO && others_include_caller(cpu) &&
+	    routes_try(&(struct route_wish){ .scope = PMC_SCOPE_THREAD, .pinned = true }, try_route,
+		       measurement, error) >= 0)
+		return 0;
 	r = routes_try(&wish, try_route, measurement, error);
 	return MIN(r, 0);
 }

@@ -1,2 +1,2 @@
-measure_sources = files('following.c', 'live.c', 'measurement.c', 'neighbours.c', 'on-cpu.c',
+measure_sources = files('following.c', 'live.c', 'measurement.c', 'on-cpu.c',
                         'sample.c', 'schedule.c', 'summary.c', 'tree.c')

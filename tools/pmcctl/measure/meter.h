@@ -5,8 +5,8 @@
 #include "count/breakdown.h"
 #include "count/cpu-load.h"
 #include "count/groups.h"
+#include "count/others.h"
 #include "count/tenancy.h"
-#include "neighbours.h"
 
 /* What one type of core counts in one pass. With no items, nothing is counted there. */
 struct share {
@@ -18,6 +18,7 @@ struct share {
 struct run {
 	struct sample samples[HOST_MAX_PMUS];
 	unsigned verdict;
+	unsigned unchecked; /* the CLAIM_ bits for which there is no evidence either way */
 	uint64_t elapsed_ns, enabled_ns, running_ns;
 	double others_seconds; /* of other tasks, in the counts; NaN if it cannot be known */
 };
@@ -30,7 +31,7 @@ struct meter {
 	struct core_types types; /* of a leased CPU, only the core is filled in */
 	struct connection connection;
 	struct tenancy tenancy;
-	struct neighbours neighbours;
+	struct others_watch others;
 	const struct share *armed_for;
 	struct perf_group groups[HOST_MAX_PMUS];
 };

@@ -38,12 +38,17 @@ static int arm(struct meter *meter, const struct share *share, struct error *err
 	return r;
 }
 
-static bool counts_kernel_mode(const struct pmu_selection *selection)
+static void judge_others(struct meter *meter, const struct child *child, struct run *out)
 {
-	for (unsigned event = 0; event < selection->n_events; event++)
-		if (selection->events[event].flags & PMU_EVENT_KERNEL)
-			return true;
-	return false;
+	struct others_evidence evidence = others_watch_end(&meter->others);
+	struct others_judgement judgement;
+
+	evidence.cpu_ns = child->cpu_ns;
+	evidence.n_switches = child->n_switches;
+	judgement = others_judge(&evidence);
+	out->verdict |= judgement.verdict;
+	out->unchecked |= judgement.unchecked;
+	out->others_seconds = judgement.seconds;
 }
 
 static int run(struct meter *meter, const struct share *share, struct child *child, struct run *out,
@@ -54,12 +59,13 @@ static int run(struct meter *meter, const struct share *share, struct child *chi
 	struct wire_lease before;
 	int r = child_prepare(child, real ? meter->cpu : -1, error);
 
+	(void)share;
 	if (r < 0)
 		return r;
 	if (real) {
 		sibling_watch_start(&sibling, meter->cpu);
-		neighbours_begin(&meter->neighbours, meter->cpu,
-				 counts_kernel_mode(&share->selection));
+		others_make_way(meter->cpu);
+		others_watch_begin(&meter->others, &meter->tenancy, child->pid);
 	}
 	if (lease_mark(&meter->tenancy, error) < 0)
 		return -ESTALE;
@@ -73,7 +79,7 @@ static int run(struct meter *meter, const struct share *share, struct child *chi
 
 	out->verdict = lease_sample(&meter->tenancy, &before, &out->samples[0]);
 	if (real)
-		out->verdict |= neighbours_end(&meter->neighbours, child, &out->others_seconds);
+		judge_others(meter, child, out);
 	out->samples[0].sibling_doubt = sibling_watch_doubts(&sibling);
 	out->enabled_ns = out->running_ns = child->elapsed_ns;
 	return 0;
@@ -94,7 +100,7 @@ static void close_meter(struct meter *meter)
 {
 	if (TAKE_PTR(meter->armed_for))
 		tenancy_update(&meter->tenancy, WIRE_CLOSE, 0, NULL);
-	neighbours_free(&meter->neighbours);
+	others_watch_close(&meter->others);
 }
 
 const struct meter_operations meter_on_cpu = { open_meter, select_events, arm,

@@ -292,7 +292,7 @@ void summary_print_notes(const struct measurement *measurement, FILE *stream, co
 			prefix, n_spoiled, measurement->n_runs, n_spoiled == 1 ? "was" : "were");
 	if (isnan(others_seconds(measurement)))
 		fprintf(stream,
-			"%sThis kernel has no /proc/schedstat, so other tasks on the CPU would be "
+			"%spmcd gave no full record of the CPU, so other tasks there may have been "
 			"counted unnoticed.\n",
 			prefix);
 	if (measurement->meter.includes_kernel)
