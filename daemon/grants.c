@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/text.h"
+#include "broker.h"
 #include "policy.h"
 #include "requests.h"
 #include "sys/files.h"
@@ -91,8 +92,11 @@ static void answer_lease(struct hold *hold, int result, const struct error *erro
 	struct pmu_event events[WIRE_MAX_EVENTS];
 
 	if (result < 0) {
-		log_for_client(client, "refused", cpu, error->text);
-		client_refuse(client, WIRE_LEASE, result, error);
+		struct error refusal = *error;
+
+		broker_name_clients(&refusal, cpu);
+		log_for_client(client, "refused", cpu, refusal.text);
+		client_refuse(client, WIRE_LEASE, result, &refusal);
 		return;
 	}
 	for (unsigned i = 0; i < plan->n_requested; i++)
@@ -319,6 +323,7 @@ int handle_group(struct exchange *exchange)
 	if (r < 0)
 		return r;
 
+	broker_note(group.fd[group.leader], client->peer.uid, thread.id);
 	exchange->reply.group.leader = group.leader;
 	exchange->reply.header.flags |= group.includes_kernel ? WIRE_INCLUDES_KERNEL : 0;
 	log_grant(client, -1, "perf events on its own thread", request->events, request->n_events);

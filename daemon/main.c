@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <systemd/sd-daemon.h>
 
+#include "broker.h"
 #include "log.h"
 #include "server.h"
 #include "sys/files.h"
@@ -188,6 +189,8 @@ static int serve(struct options *options, struct error *error)
 
 	r = load_config(options, error);
 	if (r == 0)
+		r = broker_start(error);
+	if (r == 0)
 		r = server_start(loop, options->socket_path ? options->socket_path : WIRE_SOCKET,
 				 &config, error);
 	if (r == 0)
@@ -203,6 +206,7 @@ static int serve(struct options *options, struct error *error)
 		leases_stop();
 	}
 	server_stop();
+	broker_stop();
 	return r;
 }
 

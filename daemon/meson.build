@@ -6,7 +6,7 @@ daemon_sources = files(
   'claim.c', 'config.c', 'grants.c', 'lease.c', 'log.c', 'main.c', 'patrol.c', 'peer.c', 'policy.c',
   'proof.c', 'requests.c', 'server.c', 'status.c', 'tally.c', 'undo-record.c', 'undo-store.c', 'undo.c',
   'users.c',
-  'attribution.c', 'watch.c',
+  'attribution.c', 'broker.c', 'watch.c',
 )
 # No LTO, which would inline the calls that the simulator wraps.
 daemon_lib = static_library('pmcd-daemon', daemon_sources, dependencies: daemon_deps,

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "broker.h"
 #include "log.h"
 #include "policy.h"
 #include "watch.h"
@@ -222,6 +223,15 @@ static int handle_watch(struct exchange *exchange)
 								  : watch_end(exchange, lease);
 }
 
+static int handle_clients(struct exchange *exchange)
+{
+	const struct wire_request *request = exchange->request;
+
+	broker_list(&exchange->reply.clients,
+		    request->header.flags & WIRE_ON_CPU ? (int)request->cpu : BROKER_ANY_CPU);
+	return 0;
+}
+
 static int (*const handlers[WIRE_TYPES])(struct exchange *exchange) = {
 	[WIRE_DESCRIBE] = handle_describe,
 	[WIRE_LEASE] = handle_lease,
@@ -236,6 +246,7 @@ static int (*const handlers[WIRE_TYPES])(struct exchange *exchange) = {
 	[WIRE_GROUP] = handle_group,
 	[WIRE_WATCH_BEGIN] = handle_watch,
 	[WIRE_WATCH_END] = handle_watch,
+	[WIRE_CLIENTS] = handle_clients,
 };
 
 int request_handle(struct client *client, const struct wire_request *request)
@@ -246,6 +257,8 @@ int request_handle(struct client *client, const struct wire_request *request)
 
 	if (r == 0)
 		client_reply(client, &exchange.reply, &exchange.fds);
+	if (r == -EBUSY && type == WIRE_LEASE)
+		broker_name_clients(&exchange.error, request->cpu);
 	if (r < 0) {
 		/* That there is no lease, or is none any more, is an answer and not a refusal. */
 		if (r != -ESRCH && r != -ESTALE)

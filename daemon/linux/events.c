@@ -74,6 +74,18 @@ bool machine_guard_holds(struct machine_guard *guard)
 	return guard->page->index == 0 || guard->page->index == guard->index + 1;
 }
 
+static bool kvm_mediates_pmu(void)
+{
+	static const char *const paths[] = { "/sys/module/kvm_intel/parameters/enable_mediated_pmu",
+					     "/sys/module/kvm_amd/parameters/enable_mediated_pmu" };
+	char value[8];
+
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
+		if (file_read(paths[i], value, sizeof(value)) == 0 && value[0] == 'Y')
+			return true;
+	return false;
+}
+
 static void guard_closep(struct machine_guard **guard)
 {
 	machine_guard_close(*guard);
@@ -89,10 +101,16 @@ int machine_guard_open(struct machine_guard **out, unsigned cpu, const struct pe
 	if (!guard)
 		return error_no_memory(error);
 	reserving.pinned = reserving.exclusive = true;
+	/* A guest with a mediated PMU would overwrite the lease. This keeps such guests away. */
+	reserving.exclude_guest = false;
 	reserving.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
 	guard->index = index;
 	guard->checked_lock = 1; /* the kernel's is even whenever it is at rest */
 	guard->fd = perf_open(&reserving, -1, (int)cpu, -1);
+	if (guard->fd == -EOPNOTSUPP && kvm_mediates_pmu())
+		return error_set_as(error, -ENODEV, PMC_CAUSE_COUNTERS_BUSY,
+				    "a KVM guest with a mediated PMU is running, and the kernel "
+				    "allows no lease meanwhile; use the broker route, or stop it");
 	if (guard->fd < 0)
 		return cpu_check_online(cpu, error) < 0
 			       ? -ENXIO

@@ -33,7 +33,8 @@ need membership of the group *pmc*. Start with *pmcctl doctor*.
 	match both. A CPU without a lease is not an error.
 
 *status*
-	List every lease. Only its holder and root see its events.
+	List every lease, and the processes that count through the broker. Only its
+	holder and root see a lease's events.
 
 *exec* *--cpu* _CPU_ [*-e* _EVENTS_] [*--kernel*] *--* _COMMAND_...
 	Run a program that uses bare *rdpmc*, pinned to the CPU, on your lease or
@@ -215,7 +216,10 @@ _spoiled_by_[]. The causes are *moved*, *switched*, *lease*, *reset*, *daemon*,
 
 *status*
 	_simulated_, and _leases_[] with _cpu_, _uid_, _user_, _standing_, _pid_,
-	_sessions_, _started_, _expires_ and _events_[].
+	_sessions_, _started_, _expires_ and _events_[]. _broker_clients_[] has
+	_pid_, _uid_ and _user_. _broker_clients_complete_ is false past 256
+	processes or 4,096 groups of events, and if pmcd is too old to list them.
+	Clients from before a restart of pmcd are not listed.
 
 *exec*
 	_cpu_ and _exit_status_, on standard error.

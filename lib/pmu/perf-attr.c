@@ -14,6 +14,8 @@ struct perf_event_attr pmu_perf_attr(const struct pmu_counter *counter, const st
 		.exclude_user = !(event->flags & PMU_EVENT_USER),
 		.exclude_kernel = !(event->flags & PMU_EVENT_KERNEL),
 		.exclude_hv = !(event->flags & PMU_EVENT_KERNEL),
+		/* KVM can hand its guests the whole PMU only while no event counts in them. */
+		.exclude_guest = core->style != PMU_STYLE_KERNEL,
 	};
 
 	if (event->flags & (PMU_EVENT_PERF_HARDWARE | PMU_EVENT_PERF_CACHE)) {

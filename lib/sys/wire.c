@@ -38,6 +38,7 @@ static const struct {
 			 WIRE_FOLLOW | WIRE_FLEXIBLE | WIRE_CLOCK | WIRE_ON_CPU },
 	[WIRE_WATCH_BEGIN] = { SHORT_REQUEST, 0, 0 },
 	[WIRE_WATCH_END] = { SHORT_REQUEST, sizeof(struct wire_watch), 0 },
+	[WIRE_CLIENTS] = { SHORT_REQUEST, sizeof(struct wire_clients), WIRE_ON_CPU },
 };
 /* clang-format on */
 
@@ -132,6 +133,8 @@ static bool answers(const struct wire_reply *reply, const struct wire_request *r
 		return reply->group.leader < request->n_events;
 	case WIRE_WATCH_END:
 		return true;
+	case WIRE_CLIENTS:
+		return reply->clients.n <= WIRE_MAX_CLIENTS;
 	case WIRE_NEXT_LEASE:
 		return is_lease(&reply->lease) && reply->lease.cpu >= request->cpu;
 	case WIRE_LEASE:

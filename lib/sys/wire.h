@@ -20,6 +20,7 @@
 #define WIRE_MAX_FDS WIRE_MAX_EVENTS
 #define WIRE_LABEL_SIZE 160
 #define WIRE_CPUID_SLOTS 24
+#define WIRE_MAX_CLIENTS 256
 #define WIRE_ERROR_SIZE 1024
 #define WIRE_FOREVER UINT32_MAX
 
@@ -36,9 +37,10 @@ enum wire_type {
 	WIRE_NEXT_LEASE, /* cpu -> lease: the first from that CPU on, or -ESRCH */
 	WIRE_TICKET,     /* cpu, thread -> nothing; a ticket, for the user who holds that CPU */
 	WIRE_GROUP,      /* cpu for its type of core, thread, events -> group; a descriptor each */
-	WIRE_WATCH_BEGIN, /* cpu, lease, thread: a child of the caller -> nothing; its clocks, or
-			     none */
+	WIRE_WATCH_BEGIN, /* cpu, lease, thread: the caller's child -> nothing; its clocks, if any
+			   */
 	WIRE_WATCH_END,   /* cpu, lease -> watch */
+	WIRE_CLIENTS,     /* -> clients: the broker's. With ON_CPU, those that may run on `cpu` */
 	WIRE_TYPES
 };
 
@@ -166,6 +168,15 @@ struct wire_watch {
 	uint64_t reserved[4];
 };
 
+struct wire_clients {
+	uint32_t n, incomplete;
+	uint64_t reserved;
+	struct wire_client {
+		uint32_t uid, pid;
+		uint64_t reserved;
+	} client[WIRE_MAX_CLIENTS];
+};
+
 struct wire_reply {
 	struct wire_header header;
 	union {
@@ -173,6 +184,7 @@ struct wire_reply {
 		struct wire_lease lease;
 		struct wire_group group;
 		struct wire_watch watch;
+		struct wire_clients clients;
 		struct wire_refusal refusal;
 		char error[WIRE_ERROR_SIZE]; /* a refusal, as the first release reads it */
 	};

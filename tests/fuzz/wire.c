@@ -69,6 +69,8 @@ static void take_reply(const struct wire_reply *reply, size_t size,
 		fuzz_plan(&core, NULL, 0, &error);
 	} else if (request->header.type == WIRE_GROUP) {
 		require(reply->group.leader < request->n_events);
+	} else if (request->header.type == WIRE_CLIENTS) {
+		require(reply->clients.n <= WIRE_MAX_CLIENTS);
 	} else if (size == sizeof(reply->header) + sizeof(reply->lease)) {
 		take_lease(&reply->lease);
 		for (unsigned i = 0; request->header.type == WIRE_LEASE && i < request->n_events;

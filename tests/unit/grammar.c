@@ -281,11 +281,13 @@ TEST(perf_attributes)
 	attr = pmu_perf_attr(&counter, &intel, 8);
 	assert_true(attr.type == 8 && attr.config == 0x400);
 	assert_true(!attr.exclude_user && attr.exclude_kernel && attr.exclude_hv);
+	assert_true(attr.exclude_guest);
 
 	pmu_core_for_kernel(&other);
 	counter = (struct pmu_counter){ events_of(&other, "branch-misses").event[0] };
 	attr = pmu_perf_attr(&counter, &other, 9);
 	assert_true(attr.type == PERF_TYPE_HARDWARE && attr.config == 0x900000005);
+	assert_false(attr.exclude_guest); /* some RISC-V drivers refuse every such flag */
 	counter.event = events_of(&other, "l1d-misses").event[0];
 	attr = pmu_perf_attr(&counter, &other, 0);
 	assert_true(attr.type == PERF_TYPE_HW_CACHE && attr.config == 0x10000);

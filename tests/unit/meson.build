@@ -6,7 +6,7 @@ foreach name : ['core', 'cpuid-dump', 'cpus', 'file', 'grammar', 'metric',
 endforeach
 
 # samples/N holds files of release N, which every later release must read. They never change.
-foreach name : ['attribution', 'config', 'peer', 'undo-record']
+foreach name : ['attribution', 'broker', 'config', 'peer', 'undo-record']
   test(name,
        executable('test-' + name, name + '.c', dependencies: [unit_dep, daemon_dep], c_args: [
          '-DSAMPLES="@0@"'.format(meson.current_source_dir() / 'samples'),

@@ -117,7 +117,7 @@ TEST(each_type_has_one_size)
 		{ WIRE_CLOSE, 7, 64, 6472 },      { WIRE_RELEASE, 8, 64, 16 },
 		{ WIRE_NEXT_LEASE, 9, 64, 6472 }, { WIRE_TICKET, 10, 64, 16 },
 		{ WIRE_GROUP, 11, 960, 48 },      { WIRE_WATCH_BEGIN, 12, 64, 16 },
-		{ WIRE_WATCH_END, 13, 64, 80 },
+		{ WIRE_WATCH_END, 13, 64, 80 },   { WIRE_CLIENTS, 14, 64, 4128 },
 	};
 
 	FOR_EACH_ROW(row, rows) {
@@ -193,6 +193,7 @@ TEST(malformed_replies)
 		IN_REPLY(WIRE_DESCRIBE, cpu.sibling, 8192),
 		IN_REPLY(WIRE_DESCRIBE, cpu.lease.n_counters, -1),
 		IN_REPLY(WIRE_GROUP, group.leader, 2),
+		IN_REPLY(WIRE_CLIENTS, clients.n, WIRE_MAX_CLIENTS + 1),
 	};
 
 	FOR_EACH_ROW(fault, faults) {

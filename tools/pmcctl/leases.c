@@ -17,6 +17,17 @@ int lease_next(struct connection *connection, unsigned from, struct wire_reply *
 	return r == -ESRCH ? 0 : r < 0 ? r : 1;
 }
 
+int broker_clients_ask(struct connection *connection, int cpu, struct wire_clients *out,
+		       struct error *error)
+{
+	struct wire_reply reply;
+	int r = connection_ask(connection, WIRE_CLIENTS, cpu < 0 ? 0 : WIRE_ON_CPU, MAX(cpu, 0), 0,
+			       &reply, error);
+
+	*out = r == 0 ? reply.clients : (struct wire_clients){ .incomplete = true };
+	return r < 0 && error->cause == PMC_CAUSE_OLD_DAEMON ? 0 : r;
+}
+
 void json_add_expiry(json_object *parent, int64_t expires)
 {
 	if (expires)

@@ -8,6 +8,13 @@
 int lease_next(struct connection *connection, unsigned from, struct wire_reply *reply,
 	       struct error *error);
 
+/*
+ * The processes that count through the broker and may run on @cpu, or on any if that is -1. From
+ * an older pmcd the list is empty and incomplete. @error must not be NULL.
+ */
+int broker_clients_ask(struct connection *connection, int cpu, struct wire_clients *out,
+		       struct error *error);
+
 /* Adds "expires": seconds since 1970, or null for never. */
 void json_add_expiry(json_object *parent, int64_t expires);
 

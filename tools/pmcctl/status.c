@@ -46,12 +46,48 @@ static void add_lease(json_object *leases, struct libscols_table *table,
 		      events[0] ? events : "-");
 }
 
+static void add_broker_clients(json_object *root, const struct wire_clients *clients)
+{
+	json_object *list = json_add_array(root, "broker_clients");
+
+	for (const struct wire_client *at = clients->client; at < clients->client + clients->n;
+	     at++) {
+		json_object *entry = json_add_object(list, NULL);
+		char name[CELL_SIZE];
+
+		json_add_number(entry, "pid", at->pid);
+		json_add_number(entry, "uid", at->uid);
+		json_add_text(entry, "user", user_name(at->uid, name));
+	}
+	json_add_bool(root, "broker_clients_complete", !clients->incomplete);
+}
+
+static void print_broker_clients(const struct wire_clients *clients)
+{
+	struct libscols_table *table;
+
+	if (clients->n == 0)
+		return;
+	table = table_new(">PID", "USER", NULL);
+	for (const struct wire_client *at = clients->client; at < clients->client + clients->n;
+	     at++) {
+		char name[CELL_SIZE];
+		const char *user = user_name(at->uid, name);
+
+		table_add_row(table, CELL("%u", at->pid), user ? user : CELL("%u", at->uid));
+	}
+	printf("\nThese count through the broker%s:\n",
+	       clients->incomplete ? ", among others" : "");
+	table_print(table, stdout);
+}
+
 static int run(const struct arguments *arguments, struct error *error)
 {
 	CLEANUP(connection_close) struct connection connection = CONNECTION_INIT;
 	CLEANUP(json_freep) json_object *root = json_object_new_object();
 	CLEANUP(table_freep) struct libscols_table *table = NULL;
 	json_object *leases = json_add_array(root, "leases");
+	struct wire_clients clients;
 	struct wire_reply reply;
 	bool simulated;
 	int r;
@@ -60,11 +96,14 @@ static int run(const struct arguments *arguments, struct error *error)
 	for (unsigned from = 0; (r = lease_next(&connection, from, &reply, error)) > 0;
 	     from = reply.lease.cpu + 1)
 		add_lease(leases, table, &reply);
+	if (r == 0)
+		r = broker_clients_ask(&connection, -1, &clients, error);
 	if (r < 0)
 		return r;
 
 	simulated = reply.header.flags & WIRE_SIMULATED;
 	if (option_given(arguments, OPTION_JSON)) {
+		add_broker_clients(root, &clients);
 		json_add_bool(root, "simulated", simulated);
 		json_print(TAKE_PTR(root), stdout);
 		return 0;
@@ -73,6 +112,7 @@ static int run(const struct arguments *arguments, struct error *error)
 		puts("No CPU is leased.");
 	else
 		table_print(TAKE_PTR(table), stdout);
+	print_broker_clients(&clients);
 	print_origin(stdout, "", simulated, 0);
 	return 0;
 }
@@ -81,7 +121,8 @@ const struct command command_status = {
 	.name = "status",
 	.summary = "show who holds which CPU",
 	.usage = "",
-	.description = "Lists every lease. Only its holder and root see a lease's events.\n",
+	.description = "Lists every lease, and the processes that count through the broker.\n"
+		       "Only its holder and root see a lease's events.\n",
 	.examples = "  pmcctl status\n"
 		    "  pmcctl status --json | jq '.leases[] | {cpu, uid, expires}'\n",
 	.run = run,
