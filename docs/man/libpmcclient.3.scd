@@ -160,7 +160,7 @@ never exits and installs no signal handler.
 The words of that line may change, so a program decides by the errno, or by
 *pmc_error_cause*(). A cause keeps its number, and the word that
 *pmc_cause_name*() gives, in every later release. *pmc_cause_remedy*() says what
-usually mends it.
+usually mends it. *CAUSES* below lists them.
 
 *-EINVAL*
 	The list, the options or another argument is malformed.
@@ -194,6 +194,129 @@ usually mends it.
 
 *-ENOMEM*, *-EIO*
 	Out of memory; anything unexpected.
+
+# CAUSES
+
+A cause's constant is its name in capitals: *no-daemon* is *PMC_CAUSE_NO_DAEMON*.
+Later releases add causes, so treat one that you do not know by its errno. If no
+route can count, the cause is that of the last route to give the returned errno.
+*pmcctl*(1) gives the same names in its JSON, and only it gives the last group.
+
+## The request
+
+*bad-argument*, *bad-event*, *bad-file*, *bad-metric*
+	An argument or option, an event, a file, or a metric's expression is
+	malformed.
+
+*unknown-name*, *no-such-event*
+	The name is not known; the event is known, but this core lacks it.
+
+*bad-catalog*
+	The catalog of event names is damaged, or for another machine or version.
+
+*too-many-events*, *watchdog*
+	The events do not fit together; they need the NMI watchdog's counter, or
+	*pmcd.conf*(5) forbids pausing the watchdog for a lease.
+
+*no-such-cpu*, *cpu-offline*
+	The CPU does not exist; it is offline.
+
+*wrong-route*
+	The route cannot do this, as when the msr route is given no CPU.
+
+*wrong-thread*
+	The session belongs to another thread or process.
+
+## Others who use the CPU
+
+*leased*, *counters-busy*, *msr-tool*
+	A lease has the counters; a perf user has; a tool that writes the registers
+	itself has.
+
+*cpu-hogged*
+	A real-time task keeps pmcd off the CPU.
+
+*not-ready*
+	A lease there is still being set up or undone. Try again.
+
+## Permission and limits
+
+*not-in-group*
+	The process may not use pmcd's socket.
+
+*paranoid*, *sandbox*
+	*kernel.perf_event_paranoid* bars the perf events; a seccomp filter or
+	security module bars a system call.
+
+*cpuset*
+	The CPU is outside the process's cpuset.
+
+*policy*, *route-not-offered*, *user-limit*
+	*pmcd.conf*(5) forbids the request; leaves the route out; or sets a limit
+	that the user has reached.
+
+*not-holder*
+	The lease is another user's, or the CPU has none for this user.
+
+*protected-process*
+	The process may not be observed, as it is set-id, has file capabilities or
+	is not dumpable; or the thread has gone.
+
+*no-descriptors*, *no-locked-memory*, *no-memory*
+	The process, or pmcd, has run out of that.
+
+## The machine and the daemon
+
+*no-pmu*, *dead-counters*
+	The kernel has no PMU; counters take their settings but do not count.
+
+*no-module*, *lockdown*, *msr-writes-off*
+	The msr or cpuid driver is missing; kernel lockdown forbids MSR writes;
+	*msr.allow_writes* does.
+
+*no-rdpmc*
+	The job needs *rdpmc*, and this program cannot be given it.
+
+*no-daemon*, *daemon-silent*, *daemon-gone*
+	Nothing listens on the socket; pmcd did not answer in time; it hung up.
+
+*old-daemon*, *bad-reply*
+	pmcd is too old for the request; its answer makes no sense.
+
+*unexpected*, *unknown*
+	Anything else; nothing has failed, or pmcd is too old to name a cause.
+
+## The results
+
+*lease-ended*, *counter-written*, *not-counted*
+	The counts cannot be trusted, because the lease ended, another program wrote
+	a counter, or some of the work was not counted.
+
+*no-clean-region*
+	Every region was spoiled.
+
+*no-breakdown*, *invalid-breakdown*
+	There is no top-down breakdown; there is one, but it cannot be right.
+
+*no-value*
+	A metric has no value for these counts.
+
+*output*
+	A report could not be written.
+
+## Commands
+
+*no-lease*
+	The CPU has no lease to read or join.
+
+*command-not-found*, *cannot-run*
+	The command to count does not exist; it cannot be run.
+
+*miscount*
+	The self-test found a wrong count.
+
+*download*
+	The event tables could not be fetched.
 
 # ENVIRONMENT
 

@@ -38,8 +38,8 @@ need membership of the group *pmc*. Start with *pmcctl doctor*.
 
 *exec* *--cpu* _CPU_ [*-e* _EVENTS_] [*--kernel*] *--* _COMMAND_...
 	Run a program that uses bare *rdpmc*, pinned to the CPU, on your lease or
-	with *-e* on one of its own. A static or set-user-ID program needs *rdpmc =
-	machine* in *pmcd.conf*(5).
+	with *-e* on one of its own. A program that is static, set-id, given file
+	capabilities or not readable needs *rdpmc = machine* in *pmcd.conf*(5).
 
 *stat* [*--cpu* _CPU_] [*-e* _EVENTS_] [*-r* _N_] [*-o* _FILE_] [*-x* _SEP_] *--* _COMMAND_...
 	Count a command, and write the results to standard error. With *--cpu*, pin
@@ -72,8 +72,7 @@ need membership of the group *pmc*. Start with *pmcctl doctor*.
 
 *doctor* [*--cpu* _CPUS_] [*--require* _ROUTE_]
 	Check everything that can block a route, give each remedy, and try the
-	routes. It needs neither root nor the daemon, takes no lease, and writes no
-	MSR. See *DOCTOR* below.
+	routes and their counters. It needs neither root nor the daemon. See *DOCTOR* below.
 
 *selftest* [*--cpu* _CPUS_] [*--route* _ROUTE_]
 	Count known loops on one CPU of each type, or on each of _CPUS_, through
@@ -179,7 +178,27 @@ Each finding is *ok*, a *note* (counting works, at a cost), a *problem*, or
 *policy*, *perf-events*
 	Any other refusal by pmcd, or of *perf_event_open*(2).
 
+*counters*
+	How many counters really work. On one CPU of each type, all of them count at
+	once through each route, and are read as a program reads them. The perf and
+	broker routes leave out the NMI watchdog's. The msr route takes a lease for a
+	moment, but only in a virtual machine, after pmcd has found a dead counter,
+	or without *--require* on a kernel that an MSR write has tainted already.
+
+*hybrid*
+	Whether the kernel tells a hybrid processor's types of core apart.
+
+*spec-lock-map*
+	Whether a Zen core runs locked instructions speculatively, and may therefore
+	count some instructions twice.
+
+A daemon of the first release does not name the cause of a refusal, so doctor
+quotes its words.
+
 # SELFTEST
+
+All the counters are first tried at once, as by *doctor*, and one that is dead
+fails the test.
 
 Each loop runs for 2,000 and for 6,000 passes until each length has 15 clean
 regions. The difference of the least counts, for each pass, must be exact for
@@ -193,8 +212,8 @@ only the loop of additions.
 
 Later releases may add keys. A failure prints _error.message_, _error.cause_,
 _error.remedy_ and _error.exit_code_, except after the reports of *doctor* and
-*selftest*. The cause is a word that does not change; the message may. Times
-are seconds, dates are seconds since 1970, and registers are hex strings.
+*selftest*. A _cause_ is one of the names in *libpmcclient*(3). Those never change,
+but the words of a message may. Times are seconds, dates are seconds since 1970, and registers are hex strings.
 
 A measurement, and each of its _cpus_[], has _route_, _simulated_, _spoiled_ and
 _spoiled_by_[]. The causes are *moved*, *switched*, *lease*, *reset*, *daemon*,
@@ -260,15 +279,19 @@ _spoiled_by_[]. The causes are *moved*, *switched*, *lease*, *reset*, *daemon*,
 	once, with _source_, _note_ and _topdown_[].
 
 *doctor*
-	_simulated_, _findings_[] and _routes_[]. A finding has _id_, _status_,
-	_detail_, the routes that it _blocks_[] on some or all CPUs, a _remedy_,
-	and a _command_ for root's shell that applies it; the last two may be null.
-	A route has _route_, _works_, the _cpus_[] where it counts, and the
-	_reason_ why not on the others.
+	_simulated_, _findings_[], _routes_[] and _counters_[]. A finding has _id_,
+	_status_, _detail_, the _cause_ of the errors that it leads to, the routes
+	that it _blocks_[] on some or all CPUs, a _remedy_, and a _command_ for
+	root's shell that applies it; _cause_ and the last two may be null. A route
+	has _route_, _works_, the _cpus_[] where it counts, and the _reason_ and
+	_cause_ why not on the others. An entry of _counters_[] has _cpu_, _core_,
+	_route_, the numbers _tried_ and _working_ (null if none was tried), the
+	names of the _dead_[], and the _reason_ if the attempt failed.
 
 *selftest*
-	_passed_, _reason_, _system_, _cores_[], _routes_[] as above, and
-	_trials_[]. _system_ has pmcctl's _version_, _kernel_, _architecture_,
+	_passed_, the _reason_, _cause_ and _remedy_ if not, _system_, _cores_[],
+	_routes_[] and _counters_[] as above, and _trials_[].
+	_system_ has pmcctl's _version_, _kernel_, _architecture_,
 	_glibc_, _microcode_, _paranoid_, _lockdown_ and _nmi_watchdog_. A core has
 	_cpu_, _brand_, _core_, _smt_ and _cpuid_[], in the lines of *cpuid -r*. A
 	trial has _cpu_, _core_, _route_, _result_, _reason_, _includes_kernel_ and
@@ -307,7 +330,7 @@ in the results, not in the status; counts that were lost give 8.
 	Unavailable: no PMU, no daemon, lockdown.
 
 *8*
-	The counts are spoiled, or selftest found one wrong.
+	The counts are spoiled, or selftest found a wrong count or a dead counter.
 
 *9*
 	There is no lease.
@@ -317,6 +340,9 @@ in the results, not in the status; counts that were lost give 8.
 
 *127*
 	The command was not found.
+
+*141*
+	Nobody reads the output any more, as after *head*(1). Nothing is said.
 
 # ENVIRONMENT
 

@@ -1,4 +1,5 @@
-foreach name : ['completion', 'encode', 'event-dir', 'info', 'leases', 'list', 'manual',
+foreach name : ['descriptors',
+                'completion', 'encode', 'event-dir', 'info', 'leases', 'list', 'manual',
                 'measuring', 'units']
   test('cli-' + name, find_program(meson.current_source_dir() / name),
     env: {'PMCCTL': pmcctl.full_path(), 'PMCD_SIM': pmcd_sim.full_path(),

@@ -22,6 +22,14 @@ fails() {
 	exits "$1" "$2" "$3" as_user pmcctl "${@:4}"
 }
 
+# provokes CAUSE COMMAND...: the JSON error or report names the cause, and has a remedy.
+provokes() {
+	local json
+	json=$("${@:2}" 2>/dev/null)
+	[[ $(jq -c '.error // . | [.cause, .remedy > ""]' <<<"$json") == "[\"$1\",true]" ]]
+	result "$1 is named, with a remedy" $? "$json"
+}
+
 is_amd() {
 	[[ $(</proc/cpuinfo) == *AuthenticAMD* ]]
 }

@@ -23,6 +23,7 @@ enum quantity {
 	CACHE_MISSES,
 	STALL_CYCLES,
 	MEMORY_STALL_CYCLES,
+	SPECULATIVE_LOCKS,
 	QUANTITIES,
 	NOTHING = QUANTITIES
 };
@@ -38,6 +39,7 @@ static const uint8_t cost[VPMU_CLASSES][QUANTITIES] = {
 			      [BRANCH_MISSES] = 1 },
 	[VPMU_DIVIDE] = { [RETIRING] = 1, [HEAVY_OPS] = 1, [BACKEND] = 19 },
 	[VPMU_MISS] = { [RETIRING] = 1, [BACKEND] = 199, [MEMORY_BOUND] = 199, [CACHE_MISSES] = 1 },
+	[VPMU_LOCKED] = { [RETIRING] = 1, [SPECULATIVE_LOCKS] = 1 },
 };
 
 struct event {
@@ -61,7 +63,7 @@ struct event {
 #define ZEN \
 	{ 0x76, 0, 0, CYCLES }, { 0xc0, 0, 0, INSTRUCTIONS }, { 0xc2, 0, 0, BRANCHES }, \
 	{ 0xc3, 0, 0, BRANCH_MISSES }, { 0xc1, 0, 0, RETIRING }, \
-	{ 0x64, 0x08, 0x08, CACHE_MISSES }, \
+	{ 0x64, 0x08, 0x08, CACHE_MISSES }, { 0x25, 0x08, 0x08, SPECULATIVE_LOCKS }, \
 	{ 0x60, 0x80, 0x80, CACHE_MISSES }
 /* clang-format on */
 

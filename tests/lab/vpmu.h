@@ -9,6 +9,7 @@ enum vpmu_class {
 	VPMU_MISPREDICT,
 	VPMU_DIVIDE,
 	VPMU_MISS,
+	VPMU_LOCKED,
 	VPMU_CLASSES
 };
 

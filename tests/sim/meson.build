@@ -33,4 +33,8 @@ if cmocka_dep.found()
          depends: pmcd_sim, suite: 'sim', timeout: 300,
          env: {'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1'})
   endforeach
+  test('sim-causes',
+       executable('sim-causes', 'suites/causes.c', dependencies: [rig_dep, libpmcclient_dep],
+                  c_args: '-DPMCCTL="@0@"'.format(pmcctl.full_path())),
+       depends: [pmcd_sim, pmcctl], suite: 'sim', timeout: 300)
 endif

@@ -1,13 +1,19 @@
+/*
+ * pmcctl exec: runs a program that uses bare rdpmc. The right to use it is lost at each exec, so a
+ * preloaded shim asks the daemon for it anew, unless the whole machine has it.
+ */
 #include <elf.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/mman.h>
 
 #include "../preload/preload.h"
 #include "child.h"
 #include "count/tenancy.h"
 #include "events.h"
+#include "privileged.h"
 #include "sys/files.h"
 #include "verdict.h"
 
@@ -45,20 +51,20 @@ static int take_lease(struct tenancy *tenancy, struct event_lists *lists, struct
 	return r;
 }
 
-/* NULL if the dynamic linker will load the shim, as far as the file shows. */
+/* NULL if the shim will be loaded and served, as far as the file shows. */
 static const char *why_no_preload(const char *path)
 {
 	CLEANUP(closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	const char *why = program_gains_privilege(path);
 	Elf64_Ehdr header;
 	Elf64_Phdr segment;
-	struct stat file;
 
-	if (fd < 0 || fstat(fd, &file) < 0 || read(fd, &header, sizeof(header)) != sizeof(header) ||
+	/* pmcd gives no rdpmc to a process that its user may not observe. */
+	if (why || (why = program_cannot_be_followed(path)))
+		return why;
+	if (fd < 0 || read(fd, &header, sizeof(header)) != sizeof(header) ||
 	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
 		return NULL;
-	if ((file.st_mode & S_ISUID && file.st_uid != getuid()) ||
-	    (file.st_mode & S_ISGID && file.st_gid != getgid()))
-		return "setuid or setgid";
 	if (header.e_ident[EI_CLASS] != ELFCLASS64)
 		return "a 32-bit program";
 	for (unsigned i = 0; i < header.e_phnum; i++)
@@ -79,7 +85,7 @@ static int preload_shim(const struct child *child, unsigned cpu, struct error *e
 	if (obstacle)
 		return error_set(error, PMC_CAUSE_NO_RDPMC,
 				 "'%.200s' is %s, so it cannot be given rdpmc by itself and needs "
-				 "rdpmc=2; link it dynamically or with libpmcclient, or have root "
+				 "rdpmc=2; use an ordinary, dynamically linked copy, or have root "
 				 "set rdpmc = machine in pmcd.conf",
 				 child->argv[0], obstacle);
 	/* In a build folder it is beside pmcctl's own. */
@@ -99,13 +105,24 @@ static int preload_shim(const struct child *child, unsigned cpu, struct error *e
 static int allow_rdpmc(const struct tenancy *tenancy, const struct child *child,
 		       struct error *error)
 {
-	if (tenancy->flags & WIRE_RDPMC_FOR_ALL)
-		return 0;
-	if (tenancy->flags & WIRE_RDPMC)
-		return preload_shim(child, tenancy->cpu, error);
+	uint32_t flags = tenancy->flags;
+	void *ticket = NULL;
+	int r = 0;
+
 	if (tenancy->flags & WIRE_SIMULATED)
 		return error_set(error, PMC_CAUSE_WRONG_ROUTE,
 				 "pmcd-sim has no rdpmc to give; use `pmcctl stat`");
+	/* The lease's own flags leave out an rdpmc that ends with it, which will do for us. */
+	if (!(flags & (WIRE_RDPMC | WIRE_RDPMC_FOR_ALL)))
+		r = ticket_map(tenancy->connection, tenancy->cpu, &ticket, &flags, error);
+	if (r < 0)
+		return r;
+	if (ticket)
+		munmap(ticket, getpagesize());
+	if (flags & WIRE_RDPMC_FOR_ALL)
+		return 0;
+	if (flags & WIRE_RDPMC)
+		return preload_shim(child, tenancy->cpu, error);
 	return error_set(error, PMC_CAUSE_NO_RDPMC,
 			 "rdpmc is switched off on this machine; have root write 1 to "
 			 "/sys/bus/event_source/devices/cpu*/rdpmc");
@@ -160,6 +177,11 @@ static int run(const struct arguments *arguments, struct error *error)
 		json_add_number(root, "cpu", cpu);
 		json_add_number(root, "exit_status", child.status);
 		json_print(root, stderr);
+	} else if (child.status == 128 + SIGSEGV && getenv(PRELOAD_CPU)) {
+		fputs("pmcctl: note: if rdpmc caused that fault: a program that the command starts "
+		      "gets no rdpmc if it is static, set-id or given capabilities, or if "
+		      "LD_PRELOAD is dropped, unless pmcd.conf has rdpmc = machine\n",
+		      stderr);
 	}
 	return child.status;
 }

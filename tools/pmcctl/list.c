@@ -120,7 +120,8 @@ static void show_all(struct listing *listing, const struct vendor_event *events,
 static void print_notes(const struct listing *listing, const struct cores *cores,
 			const char *source, const char *note)
 {
-	fflush(stdout);
+	if (fflush(stdout) != 0 || ferror(stdout))
+		return;
 	fprintf(stderr, "pmcctl: %u event%s for CPU %u (%s)%s%s\n", listing->n_shown,
 		listing->n_shown == 1 ? "" : "s", listing->cpu->cpu,
 		pmu_core_name(&listing->cpu->core), source ? "; vendor's names from " : "",

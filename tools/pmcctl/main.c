@@ -1,7 +1,11 @@
 /* pmcctl: finds the command, runs it, and reports its failure in one place. */
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "command.h"
@@ -120,15 +124,47 @@ static int run(struct arguments *arguments, int argc, char **argv, struct error 
 	return 0;
 }
 
+/*
+ * The first file or socket to be opened would take a closed standard descriptor's number, and get
+ * our output. The stand-in cannot be read or written, and a command that we run does not inherit
+ * it.
+ */
+static void fill_closed_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) != fd)
+			exit(EXIT_UNEXPECTED);
+}
+
+static int finish_output(int status, struct error *error)
+{
+	struct pollfd output = { STDOUT_FILENO };
+	int code = fflush(stdout) != 0 ? errno : 0;
+
+	if (!ferror(stdout))
+		return status;
+	poll(&output, 1, 0);
+	/* A reader such as `head` has seen enough. End as if SIGPIPE had not been ignored. */
+	if (code == EPIPE || output.revents & POLLERR)
+		return 128 + SIGPIPE;
+	if (output.revents & POLLNVAL)
+		return error_set(error, PMC_CAUSE_OUTPUT,
+				 "standard output is closed; to discard it, send it to /dev/null");
+	return error_set(error, PMC_CAUSE_OUTPUT,
+			 "cannot write the output%s%s; check where it goes", code ? ": " : "",
+			 code ? strerror(code) : "");
+}
+
 int main(int argc, char **argv)
 {
 	static struct arguments arguments;
 	struct error error;
-	int r = run(&arguments, argc - 1, argv + 1, &error);
+	int r;
 
-	if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
-		r = error_set(&error, PMC_CAUSE_OUTPUT,
-			      "cannot write the output: %m; check where it goes");
+	fill_closed_descriptors();
+	r = run(&arguments, argc - 1, argv + 1, &error);
+	if (r >= 0)
+		r = finish_output(r, &error);
 	if (r >= 0)
 		return r;
 

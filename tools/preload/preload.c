@@ -19,8 +19,11 @@ static __attribute__((constructor)) void ask_for_rdpmc(void)
 
 	/* The ticket stays mapped for the life of the process. */
 	if (text && text_to_number(text, &cpu) && cpu < MAX_CPUS &&
-	    ticket_map(&connection, cpu, &ticket, &flags, &error) < 0)
+	    ticket_map(&connection, cpu, &ticket, &flags, &error) < 0) {
+		/* First, as the socket may have the number of a closed standard error. */
+		connection_close(&connection);
 		fprintf(stderr, "pmcctl exec: %s gets no rdpmc: %s\n",
 			program_invocation_short_name, error.text);
+	}
 	errno = errno_at_start;
 }

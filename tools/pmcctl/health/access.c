@@ -57,6 +57,7 @@ void examine_unit_name(struct finding *finding, const struct survey *survey)
 
 	if (find_unit(PMCD_UNIT, UNIT_FOREIGN, path)) {
 		finding_block(finding, survey->daemon.code == -ENODEV ? BLOCKS_DAEMON : 0,
+			      PMC_CAUSE_NO_DAEMON,
 			      "%s belongs to other software, such as Performance Co-Pilot, and one "
 			      "unit hides the other",
 			      path);
@@ -76,8 +77,8 @@ static void explain_absent_daemon(struct finding *finding)
 	char path[CELL_SIZE];
 	enum unit_owner owner = find_unit(PMCD_UNIT, UNIT_ABSENT, path);
 
-	finding_block(finding, BLOCKS_DAEMON, "pmcd is not running: nothing listens on %s",
-		      socket_path);
+	finding_block(finding, BLOCKS_DAEMON, PMC_CAUSE_NO_DAEMON,
+		      "pmcd is not running: nothing listens on %s", socket_path);
 	if (strcmp(socket_path, WIRE_SOCKET) != 0) {
 		finding_remedy(finding, "unset PMC_SOCKET, or start the daemon that it names");
 	} else if (owner == UNIT_OURS) {
@@ -99,24 +100,30 @@ static void explain_absent_daemon(struct finding *finding)
 
 void examine_daemon(struct finding *finding, const struct survey *survey)
 {
-	const struct outcome *daemon = &survey->daemon;
-
-	if (daemon->code == 0)
+	if (survey->daemon.code == 0) {
 		finding_set(finding, FINDING_OK, "%s answers on %s",
 			    survey->simulated ? "the simulator" : "pmcd", connection_socket_path());
-	else if (survey->pmu.code && strcmp(daemon->reason.text, survey->pmu.reason.text) == 0)
-		finding_set(finding, FINDING_SKIPPED,
-			    "with no PMU, pmcd would have nothing to lend");
-	else if (daemon->code == -EACCES)
+		return;
+	}
+	switch (survey->daemon.reason.cause) {
+	case PMC_CAUSE_NO_PMU:
+		finding_set(finding, FINDING_SKIPPED, "pmcd would have nothing to lend");
+		break;
+	case PMC_CAUSE_NOT_IN_GROUP:
 		finding_set(finding, FINDING_SKIPPED, "this process may not ask it");
-	else if (strstr(daemon->reason.text, "not running"))
+		break;
+	case PMC_CAUSE_NO_DAEMON:
 		explain_absent_daemon(finding);
-	else
-		finding_from_error(finding, BLOCKS_DAEMON, &daemon->reason);
-	/* systemd keeps the socket open for a daemon that refuses to start. */
-	if (daemon->code && strstr(daemon->reason.text, "did not answer"))
+		break;
+	case PMC_CAUSE_DAEMON_SILENT:
+		finding_from_error(finding, BLOCKS_DAEMON, &survey->daemon.reason);
+		/* systemd keeps the socket open for a daemon that refuses to start. */
 		finding_remedy(finding,
 			       "run `pmcd --check-config`, and see `journalctl -u " PMCD_UNIT "`");
+		break;
+	default:
+		finding_from_error(finding, BLOCKS_DAEMON, &survey->daemon.reason);
+	}
 }
 
 static bool is_shell_word(const char *name)
@@ -147,17 +154,17 @@ static void explain_outsider(struct finding *finding, gid_t gid)
 	const struct group *group = getgrgid(gid);
 
 	if (!user || !group) {
-		finding_block(finding, BLOCKS_DAEMON,
+		finding_block(finding, BLOCKS_DAEMON, PMC_CAUSE_NOT_IN_GROUP,
 			      "this process is not in the socket's group, %u", gid);
 		finding_remedy(finding, "give it that group; for a container, --group-add %u", gid);
 	} else if (listed) {
-		finding_block(finding, BLOCKS_DAEMON,
+		finding_block(finding, BLOCKS_DAEMON, PMC_CAUSE_NOT_IN_GROUP,
 			      "%s is in the group '%s', but this process does not have it yet",
 			      user->pw_name, group->gr_name);
 		finding_remedy(finding, "log in again, or run `newgrp %s`", group->gr_name);
 	} else {
-		finding_block(finding, BLOCKS_DAEMON, "%s is not in the group '%s'", user->pw_name,
-			      group->gr_name);
+		finding_block(finding, BLOCKS_DAEMON, PMC_CAUSE_NOT_IN_GROUP,
+			      "%s is not in the group '%s'", user->pw_name, group->gr_name);
 		finding_remedy(finding, "have the user added, and then log in again");
 		if (is_shell_word(user->pw_name) && is_shell_word(group->gr_name))
 			finding_command(finding, "usermod -aG %s %s", group->gr_name,
@@ -180,8 +187,8 @@ void examine_group(struct finding *finding, const struct survey *survey)
 			    "there is no group '" DEFAULT_GROUP "'; installing pmcd makes it");
 	} else if (!member) {
 		explain_outsider(finding, node.st_gid);
-	} else if (survey->daemon.code == -EACCES) {
-		finding_block(finding, BLOCKS_DAEMON,
+	} else if (survey->daemon.reason.cause == PMC_CAUSE_NOT_IN_GROUP) {
+		finding_block(finding, BLOCKS_DAEMON, PMC_CAUSE_NOT_IN_GROUP,
 			      "this process is in the group, yet %s is closed to it", path);
 		finding_remedy(finding, "give the socket mode 0660 and its folder 0755; else a "
 					"security module is in the way");
@@ -202,10 +209,11 @@ void examine_cpuset(struct finding *finding, const struct survey *survey)
 	}
 	finding_set(finding, survey->named ? FINDING_PROBLEM : FINDING_NOTE,
 		    "this process's cpuset leaves out %s", CPU_LIST(&outside));
+	finding->cause = PMC_CAUSE_CPUSET;
 	finding_remedy(finding, "choose among %s, or ask the job scheduler or container for more",
 		       CPU_LIST(&survey->cpuset));
 	if (survey->named)
-		finding->blocks = daemon_refused_for(survey, "cpuset")
+		finding->blocks = daemon_refused_for(survey, PMC_CAUSE_CPUSET)
 					  ? BLOCKS_ALL
 					  : BLOCKS_PERF | BLOCKS_BROKER;
 }

@@ -7,12 +7,13 @@
 #include "base/text.h"
 #include "count/routes.h"
 #include "finding.h"
+#include "sys/files.h"
 
 /* What the first two columns take, and the least that is worth wrapping to. */
 #define MARGIN 27
 #define NARROWEST 30
 
-/* Scripts rely on the ids. */
+/* Scripts rely on the ids. Those without an examination are filled in by examine_refusals(). */
 static const struct {
 	const char *id;
 	examination *examine;
@@ -36,11 +37,24 @@ static const struct {
 	{ "other-users", examine_other_users },
 	{ "policy", NULL },
 	{ "perf-events", NULL },
+	{ "counters", examine_counters },
+	{ "hybrid", examine_hybrid },
+	{ "spec-lock-map", examine_spec_lock_map },
 };
 
 #define N_TOPICS ARRAY_SIZE(topics)
-#define TOPIC_POLICY (N_TOPICS - 2)
-#define TOPIC_PERF_EVENTS (N_TOPICS - 1)
+
+/* Set by the first write to an MSR. */
+#define TAINT_CPU_OUT_OF_SPEC BIT(2)
+
+static size_t topic_named(const char *id)
+{
+	size_t i = 0;
+
+	while (strcmp(topics[i].id, id) != 0)
+		i++;
+	return i;
+}
 
 static const char *const status_names[] = {
 	[FINDING_OK] = "ok",
@@ -49,28 +63,31 @@ static const char *const status_names[] = {
 	[FINDING_SKIPPED] = "skipped",
 };
 
-static bool is_explained(const struct finding *findings, const struct survey *survey,
-			 enum pmc_route route)
+/* The first finding that accounts for a route's failure, or N_TOPICS. */
+static size_t find_explanation(const struct finding *findings, const struct survey *survey,
+			       enum pmc_route route)
 {
-	int code = survey->routes[route].failure.code;
+	const struct outcome *failure = &survey->routes[route].failure;
 
-	/* No other remedy would help while this stands. */
-	if (strstr(survey->routes[route].failure.reason.text, "does not offer"))
-		return false;
-	for (size_t i = 0; i < TOPIC_POLICY; i++) {
+	for (size_t i = 0; i < N_TOPICS; i++) {
 		bool says_busy = topics[i].examine == examine_leases ||
 				 topics[i].examine == examine_other_users;
 
-		if (findings[i].blocks & BIT(route) && (code == -EBUSY || !says_busy))
-			return true;
+		if (!(findings[i].blocks & BIT(route)))
+			continue;
+		/* Without a cause, the errno is all there is to go by. */
+		if (failure->reason.cause ? findings[i].cause == failure->reason.cause
+					  : says_busy == (failure->code == -EBUSY))
+			return i;
 	}
-	return code == 0;
+	return N_TOPICS;
 }
 
-/* The last two topics take the refusals that no other accounts for, so that none is lost. */
+/* Two topics take the refusals that no other accounts for, so that none is lost. */
 static void examine_refusals(struct finding *findings, const struct survey *survey)
 {
-	struct finding *policy = &findings[TOPIC_POLICY], *perf = &findings[TOPIC_PERF_EVENTS];
+	struct finding *policy = &findings[topic_named("policy")];
+	struct finding *perf = &findings[topic_named("perf-events")];
 
 	if (survey->daemon.code)
 		finding_set(policy, FINDING_SKIPPED, "only pmcd can tell");
@@ -81,14 +98,20 @@ static void examine_refusals(struct finding *findings, const struct survey *surv
 	else
 		finding_set(perf, FINDING_SKIPPED, "the perf route fails for a reason above");
 
-	FOR_EACH_ROUTE(route)
-	{
+	FOR_EACH_ROUTE(route) {
 		struct finding *finding = route == PMC_ROUTE_PERF ? perf : policy;
+		const struct outcome *failure = &survey->routes[route].failure;
 
-		if (is_explained(findings, survey, route) || (route == PMC_ROUTE_MSR && !IS_X86))
+		if (!failure->code || (route == PMC_ROUTE_MSR && !IS_X86))
 			continue;
+		if (find_explanation(findings, survey, route) < N_TOPICS) {
+			if (!failure->reason.cause && !finding->blocks)
+				finding_set(finding, FINDING_SKIPPED,
+					    "this pmcd is too old to name the cause of a refusal");
+			continue;
+		}
 		if (!finding->blocks)
-			finding_from_error(finding, 0, &survey->routes[route].failure.reason);
+			finding_from_error(finding, 0, &failure->reason);
 		finding->blocks |= BIT(route);
 	}
 }
@@ -110,6 +133,7 @@ static void print_json(const struct finding *findings, const struct survey *surv
 		json_add_text(entry, "id", topics[i].id);
 		json_add_text(entry, "status", status_names[findings[i].status]);
 		json_add_text(entry, "detail", findings[i].detail.text);
+		json_add_cause(entry, findings[i].cause, findings[i].blocks);
 		blocks = json_add_array(entry, "blocks");
 		FOR_EACH_BIT(route, findings[i].blocks)
 			json_add_text(blocks, NULL, route_name(route));
@@ -117,6 +141,7 @@ static void print_json(const struct finding *findings, const struct survey *surv
 		json_add_text(entry, "command", text_or_null(&findings[i].command));
 	}
 	survey_add_routes(root, survey);
+	census_add_json(root, survey->census);
 	json_print(root, stdout);
 }
 
@@ -151,7 +176,8 @@ static void print_tables(const struct finding *findings, const struct survey *su
 	for (size_t i = 0; i < N_TOPICS; i++) {
 		add_wrapped(table, topics[i].id, status_names[findings[i].status],
 			    findings[i].detail.text);
-		add_wrapped(table, NULL, "remedy", findings[i].remedy.text);
+		if (!findings[i].repeats)
+			add_wrapped(table, NULL, "remedy", findings[i].remedy.text);
 		if (findings[i].command.text[0])
 			table_add_row(table, NULL, "as root", findings[i].command.text);
 	}
@@ -159,12 +185,17 @@ static void print_tables(const struct finding *findings, const struct survey *su
 	putchar('\n');
 
 	table = table_new("ROUTE", "WORKS", "WHERE, OR WHY NOT", NULL);
-	FOR_EACH_ROUTE(route)
-	{
+	FOR_EACH_ROUTE(route) {
 		const struct route_survey *result = &survey->routes[route];
+		size_t topic = find_explanation(findings, survey, route);
 
 		if (!survey_route_works(survey, route)) {
-			add_wrapped(table, route_name(route), "no", result->failure.reason.text);
+			add_wrapped(table, route_name(route), "no",
+				    topic < N_TOPICS && result->failure.reason.cause &&
+						    findings[topic].cause ==
+							    result->failure.reason.cause
+					    ? CELL("see '%s' above", topics[topic].id)
+					    : result->failure.reason.text);
 			continue;
 		}
 		table_add_row(
@@ -178,18 +209,38 @@ static void print_tables(const struct finding *findings, const struct survey *su
 	printf("\nRoutes that work: %s\n", working[0] ? working : "none");
 }
 
+/*
+ * Only a lease shows whether the msr route's counters count, and a guest is where they may not.
+ * Elsewhere that is not worth tainting the kernel, or letting a health check get in a job's way.
+ */
+static bool may_lease(const struct arguments *arguments)
+{
+	long taints;
+
+	return own_core().guest || (!option_given(arguments, OPTION_REQUIRE) &&
+				    file_read_number("/proc/sys/kernel/tainted", &taints) == 0 &&
+				    taints & TAINT_CPU_OUT_OF_SPEC);
+}
+
 static int run(const struct arguments *arguments, struct error *error)
 {
 	static struct finding findings[N_TOPICS];
 	static struct survey survey;
+	static struct census census;
 	int r = survey_take(&survey, arguments, error);
 
 	if (r < 0)
 		return r;
-	for (size_t i = 0; i < TOPIC_POLICY; i++)
-		topics[i].examine(&findings[i], &survey);
+	/* With no CPU to try, the findings say why. */
+	census_take(&census, &survey,
+		    (struct census_options){ arguments->route, .may_lease = may_lease(arguments) },
+		    error);
+	for (size_t i = 0; i < N_TOPICS; i++)
+		if (topics[i].examine)
+			topics[i].examine(&findings[i], &survey);
 	examine_refusals(findings, &survey);
 	(option_given(arguments, OPTION_JSON) ? print_json : print_tables)(findings, &survey);
+	census_free(&census);
 
 	if (option_given(arguments, OPTION_REQUIRE))
 		r = survey_require(&survey, arguments->route, error);
@@ -202,7 +253,7 @@ const struct command command_doctor = {
 	.usage = "[--cpu CPUS] [--require ROUTE]",
 	.description =
 		"Checks everything that can block a route, gives each remedy, and tries the\n"
-		"routes. It needs neither root nor the daemon, and takes no lease.\n"
+		"routes and all their counters. It needs neither root nor the daemon.\n"
 		"It exits 0 unless the route of --require fails: on any CPU of --cpu, or\n"
 		"without --cpu on all.\n",
 	.examples = "  pmcctl doctor\n"

@@ -1,7 +1,11 @@
-/* What doctor has to say about one thing that can keep a machine from counting. */
+/*
+ * What doctor has to say about one thing that can keep a machine from counting. Each examination
+ * turns the survey into one finding. It goes by what it can see itself and by the causes of the
+ * survey's errors. A pmcd of the first release names no cause, and is then only quoted.
+ */
 #pragma once
 
-#include "survey.h"
+#include "census.h"
 
 enum finding_status {
 	FINDING_OK,
@@ -19,7 +23,9 @@ enum finding_status {
 /* The texts are errors' texts, which are safe to print whatever went into them. */
 struct finding {
 	enum finding_status status;
-	uint32_t blocks; /* the routes, on some CPUs or all */
+	enum pmc_cause cause; /* of the errors that this leads to, if any */
+	uint32_t blocks;      /* the routes, on some CPUs or all */
+	bool repeats;         /* it follows from the finding before, and has the same remedy */
 	struct error detail, remedy;
 	struct error command; /* for root's shell, where one applies the remedy */
 };
@@ -27,18 +33,22 @@ struct finding {
 #define finding_set(finding, new_status, ...) \
 	((finding)->status = (new_status),    \
 	 error_describe(&(finding)->detail, PMC_CAUSE_UNKNOWN, __VA_ARGS__))
-#define finding_block(finding, routes, ...) \
-	((finding)->blocks = (routes), finding_set(finding, FINDING_PROBLEM, __VA_ARGS__))
+#define finding_block(finding, routes, why, ...)                 \
+	((finding)->blocks = (routes), (finding)->cause = (why), \
+	 finding_set(finding, FINDING_PROBLEM, __VA_ARGS__))
 #define finding_remedy(finding, ...) \
 	error_describe(&(finding)->remedy, PMC_CAUSE_UNKNOWN, __VA_ARGS__)
 #define finding_command(finding, ...) \
 	error_describe(&(finding)->command, PMC_CAUSE_UNKNOWN, __VA_ARGS__)
 
-/* Takes both from an error, which reads "cause; remedy". */
+/* Takes the cause, the detail and the remedy from an error. */
 void finding_from_error(struct finding *finding, uint32_t routes, const struct error *error);
 
 /* The daemon, which is root, can see what the caller cannot. */
-bool daemon_refused_for(const struct survey *survey, const char *word);
+bool daemon_refused_for(const struct survey *survey, enum pmc_cause cause);
+
+/* The core that the thread is on. */
+struct pmu_core own_core(void);
 
 /* "CPU 3" or "CPUs 0-3", for as long as the enclosing block lasts. */
 #define CPU_LIST(cpus) \
@@ -53,6 +63,9 @@ examination examine_virtual_machine, examine_pmu, examine_msr_module, examine_cp
 
 /* access.c */
 examination examine_unit_name, examine_daemon, examine_group, examine_cpuset;
+
+/* counting.c */
+examination examine_counters, examine_hybrid, examine_spec_lock_map;
 
 /* occupants.c */
 examination examine_leases, examine_other_users;

@@ -29,6 +29,13 @@ static void miss(uint64_t passes)
 			 : "+&r"(passes) : "r"(page + 2048) : "rax", "cc", "memory");
 }
 
+static void lock(uint64_t passes)
+{
+	static uint64_t word;
+
+	__asm__ volatile("1: lock incq %1; dec %0; jnz 1b" : "+r"(passes), "+m"(word) : : "cc");
+}
+
 static void mispredict(uint64_t passes)
 {
 	/* It goes on from run to run, or a predictor would learn the sequence. */
@@ -75,4 +82,5 @@ static void add(uint64_t passes)
 const struct loop loop_add = { "add", add };
 const struct loop loop_divide = { "divide", X86_ONLY(divide) };
 const struct loop loop_miss = { "miss", X86_ONLY(miss) };
+const struct loop loop_lock = { "lock", X86_ONLY(lock) };
 const struct loop loop_mispredict = { "mispredict", X86_ONLY(mispredict) };

@@ -18,5 +18,8 @@ extern const struct loop loop_divide;
 /* 5 instructions, 1 of them a load from a line that has just been flushed. */
 extern const struct loop loop_miss;
 
+/* 3 instructions, 1 of them a locked increment. */
+extern const struct loop loop_lock;
+
 /* 2 branches, 1 of them a jump to either of two places at random. */
 extern const struct loop loop_mispredict;

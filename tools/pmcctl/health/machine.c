@@ -37,12 +37,8 @@ static const struct hypervisor *find_hypervisor(void)
 {
 	const struct hypervisor *row = hypervisors;
 	uint32_t words[5] = { 0 };
-	struct cpuid_leaves leaves;
-	struct pmu_core core;
 
-	host_cpuid(&leaves);
-	host_decode_core(&core, &leaves);
-	if (!core.guest)
+	if (!own_core().guest)
 		return NULL;
 #ifdef __x86_64__
 	__cpuid(CPUID_HYPERVISOR, words[0], words[1], words[2], words[3]);
@@ -50,6 +46,11 @@ static const struct hypervisor *find_hypervisor(void)
 	while (row->signature && strcmp(row->signature, (const char *)&words[1]) != 0)
 		row++;
 	return row;
+}
+
+static bool lacks_pmu(const struct survey *survey)
+{
+	return survey->pmu.code && survey->pmu.reason.cause == PMC_CAUSE_NO_PMU;
 }
 
 void examine_virtual_machine(struct finding *finding, const struct survey *survey)
@@ -60,8 +61,8 @@ void examine_virtual_machine(struct finding *finding, const struct survey *surve
 		finding_set(finding, FINDING_SKIPPED, "only x86 tells a guest that it is one");
 	} else if (!hypervisor) {
 		finding_set(finding, FINDING_OK, "the CPU reports no hypervisor");
-	} else if (survey->pmu.code) {
-		finding_block(finding, BLOCKS_ALL,
+	} else if (lacks_pmu(survey)) {
+		finding_block(finding, BLOCKS_ALL, PMC_CAUSE_NO_PMU,
 			      "this is a virtual machine under %s, which hides the counters",
 			      hypervisor->name);
 		finding_remedy(finding, "%s", hypervisor->remedy);
@@ -76,8 +77,16 @@ void examine_virtual_machine(struct finding *finding, const struct survey *surve
 
 void examine_pmu(struct finding *finding, const struct survey *survey)
 {
+	const struct hypervisor *hypervisor = find_hypervisor();
 	char names[256] = "";
 
+	if (hypervisor && lacks_pmu(survey)) {
+		finding_block(finding, BLOCKS_ALL, PMC_CAUSE_NO_PMU,
+			      "the kernel has no PMU to drive");
+		finding_remedy(finding, "%s", hypervisor->remedy);
+		finding->repeats = true;
+		return;
+	}
 	if (survey->pmu.code) {
 		finding_from_error(finding, BLOCKS_ALL, &survey->pmu.reason);
 		return;
@@ -99,16 +108,19 @@ static bool skip_unless_x86(struct finding *finding)
 	return !IS_X86;
 }
 
+/* With @refused, the daemon turned down the kind of request that needs this module. */
 static void examine_module(struct finding *finding, const struct survey *survey, const char *name,
-			   uint32_t routes)
+			   uint32_t routes, bool refused)
 {
 	if (skip_unless_x86(finding))
 		return;
 	/* The class is there for a built-in driver too, and inside a container. */
 	if (access(CELL("/sys/class/%s", name), F_OK) < 0)
-		finding_block(finding, routes, "the %s module is not loaded", name);
-	else if (daemon_refused_for(survey, CELL("modprobe %s ", name)))
-		finding_block(finding, routes, "pmcd cannot open the %s module's devices", name);
+		finding_block(finding, routes, PMC_CAUSE_NO_MODULE, "the %s module is not loaded",
+			      name);
+	else if (refused && daemon_refused_for(survey, PMC_CAUSE_NO_MODULE))
+		finding_block(finding, routes, PMC_CAUSE_NO_MODULE,
+			      "pmcd cannot open the %s module's devices", name);
 	else
 		finding_set(finding, FINDING_OK, "the %s driver is loaded", name);
 	if (finding->blocks) {
@@ -119,12 +131,13 @@ static void examine_module(struct finding *finding, const struct survey *survey,
 
 void examine_msr_module(struct finding *finding, const struct survey *survey)
 {
-	examine_module(finding, survey, "msr", BLOCKS_MSR);
+	examine_module(finding, survey, "msr", BLOCKS_MSR, survey->refused_request == WIRE_LEASE);
 }
 
 void examine_cpuid_module(struct finding *finding, const struct survey *survey)
 {
-	examine_module(finding, survey, "cpuid", BLOCKS_DAEMON);
+	examine_module(finding, survey, "cpuid", BLOCKS_DAEMON,
+		       survey->refused_request == WIRE_DESCRIBE);
 }
 
 /* The daemon looks for other users only after the kernel has let an empty write through. */
@@ -138,8 +151,8 @@ void examine_lockdown(struct finding *finding, const struct survey *survey)
 {
 	if (skip_unless_x86(finding))
 		return;
-	if (host_locked_down() || daemon_refused_for(survey, "lockdown")) {
-		finding_block(finding, BLOCKS_MSR,
+	if (host_locked_down() || daemon_refused_for(survey, PMC_CAUSE_LOCKDOWN)) {
+		finding_block(finding, BLOCKS_MSR, PMC_CAUSE_LOCKDOWN,
 			      "kernel lockdown, which Secure Boot turns on, forbids MSR writes");
 		finding_remedy(
 			finding,
@@ -158,7 +171,7 @@ void examine_msr_writes(struct finding *finding, const struct survey *survey)
 	char mode[16], boot_arguments[4096];
 	bool seen = file_read(ALLOW_WRITES, mode, sizeof(mode)) == 0;
 	bool off = seen ? strcmp(text_trim(mode), "off") == 0
-			: daemon_refused_for(survey, "allow_writes");
+			: daemon_refused_for(survey, PMC_CAUSE_MSR_WRITES_OFF);
 	bool off_at_boot =
 		file_read("/proc/cmdline", boot_arguments, sizeof(boot_arguments)) == 0 &&
 		strstr(boot_arguments, "msr.allow_writes=off");
@@ -170,7 +183,8 @@ void examine_msr_writes(struct finding *finding, const struct survey *survey)
 			    "msr.allow_writes lets pmcd write; its first lease taints the kernel");
 	} else if (off || off_at_boot) {
 		if (off)
-			finding_block(finding, BLOCKS_MSR, "msr.allow_writes is off");
+			finding_block(finding, BLOCKS_MSR, PMC_CAUSE_MSR_WRITES_OFF,
+				      "msr.allow_writes is off");
 		else
 			finding_set(
 				finding, FINDING_NOTE,
@@ -197,12 +211,13 @@ void examine_paranoid(struct finding *finding, const struct survey *survey)
 			    "kernel.perf_event_paranoid is %d: a thread may count itself", level);
 	} else if (survey->pmu.code) {
 		finding_set(finding, FINDING_SKIPPED, "there is no PMU to be barred from");
-	} else if (perf->failure.code != -EACCES || cpus_count(&perf->cpus) > 0) {
+	} else if (perf->failure.reason.cause != PMC_CAUSE_PARANOID ||
+		   cpus_count(&perf->cpus) > 0) {
 		finding_set(finding, FINDING_OK,
 			    "kernel.perf_event_paranoid is %d, but does not stop this process",
 			    level);
 	} else {
-		finding_block(finding, BLOCKS_PERF,
+		finding_block(finding, BLOCKS_PERF, PMC_CAUSE_PARANOID,
 			      "kernel.perf_event_paranoid is %d, which bars perf_event_open",
 			      level);
 		finding->status = has_broker ? FINDING_NOTE : FINDING_PROBLEM;
@@ -241,6 +256,7 @@ void examine_rdpmc(struct finding *finding, const struct survey *survey)
 	if (mode == 0) {
 		finding_set(finding, FINDING_NOTE,
 			    "user space may not read the counters, so each read is a system call");
+		finding->cause = PMC_CAUSE_NO_RDPMC;
 		finding_remedy(finding, "allow it to the processes that have opened a counter");
 	} else {
 		finding_set(finding, FINDING_NOTE,
@@ -262,8 +278,8 @@ void examine_watchdog(struct finding *finding, const struct survey *survey)
 		finding_set(finding, FINDING_OK, "the NMI watchdog has no counter here");
 		return;
 	}
-	if (daemon_refused_for(survey, "forbids pausing")) {
-		finding_block(finding, BLOCKS_MSR,
+	if (daemon_refused_for(survey, PMC_CAUSE_WATCHDOG)) {
+		finding_block(finding, BLOCKS_MSR, PMC_CAUSE_WATCHDOG,
 			      "the NMI watchdog has a counter on %s, and pmcd.conf forbids "
 			      "pausing it",
 			      CPU_LIST(&watched));
@@ -274,6 +290,7 @@ void examine_watchdog(struct finding *finding, const struct survey *survey)
 			    "the NMI watchdog has a counter on %s: a lease pauses it, but perf "
 			    "and broker have one fewer",
 			    CPU_LIST(&watched));
+		finding->cause = PMC_CAUSE_WATCHDOG;
 		finding_remedy(finding, "if they need that counter, turn the watchdog off");
 	}
 	finding_command(finding, "sysctl kernel.nmi_watchdog=0");

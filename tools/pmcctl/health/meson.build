@@ -1,2 +1,3 @@
-health_sources = files('access.c', 'doctor.c', 'finding.c', 'loops.c', 'machine.c', 'occupants.c',
+health_sources = files('access.c', 'census.c', 'counting.c', 'doctor.c',
+                       'finding.c', 'loops.c', 'machine.c', 'occupants.c',
                        'selftest.c', 'survey.c', 'trial.c')

@@ -27,8 +27,8 @@ void examine_leases(struct finding *finding, const struct survey *survey)
 	} else if (cpus_count(&leased) == 0) {
 		finding_set(finding, FINDING_OK, "no CPU here is leased");
 	} else {
-		finding_block(finding, BLOCKS_ALL, "only the holder of a lease can count on %s",
-			      CPU_LIST(&leased));
+		finding_block(finding, BLOCKS_ALL, PMC_CAUSE_LEASED,
+			      "only the holder of a lease can count on %s", CPU_LIST(&leased));
 		if (!survey->named && cpus_count(&leased) < cpus_count(&survey->scope))
 			finding->status = FINDING_NOTE;
 		finding_remedy(finding, "choose another CPU, or have the holder, whom `pmcctl "
@@ -88,24 +88,16 @@ static void list_suspects(char *list, size_t size, bool by_descriptors)
 		closedir(processes);
 }
 
-/* A tool that was killed leaves its counters on. The daemon's refusal ends with their names. */
+/* A tool that was killed leaves its counters on. */
 static void explain_clearing(char *text, size_t size, const struct survey *survey)
 {
 	unsigned cpu = cpus_next(&survey->foreign, 0);
-	char name[COUNTER_NAME_SIZE];
-	struct cpuid_leaves leaves;
-	struct pmu_core core;
+	struct pmu_core core = own_core();
 	uint32_t last = 0;
 
-	host_cpuid(&leaves);
-	host_decode_core(&core, &leaves);
 	text_append(text, size, "; if it has gone and left them on, have root run `");
-	FOR_EACH_BIT(counter, COUNTERS_GP | COUNTERS_FIXED) {
-		const char *found =
-			strstr(survey->foreign_reason.text, pmu_counter_name(counter, name));
-
-		if (!found || !strchr(",;", found[strlen(name)]) ||
-		    pmu_control_msr(&core, counter) == last)
+	FOR_EACH_BIT(counter, survey->foreign_reason.counters & (COUNTERS_GP | COUNTERS_FIXED)) {
+		if (pmu_control_msr(&core, counter) == last)
 			continue;
 		text_append(text, size, "%swrmsr -p %u %#x 0", last ? "; " : "", cpu,
 			    pmu_control_msr(&core, counter));
@@ -117,12 +109,17 @@ static void explain_clearing(char *text, size_t size, const struct survey *surve
 void examine_other_users(struct finding *finding, const struct survey *survey)
 {
 	const struct cpus *idle = &survey->routes[PMC_ROUTE_MSR].cpus;
-	bool by_msr_tool = strstr(survey->foreign_reason.text, "MSR tool");
+	enum pmc_cause cause = survey->foreign_reason.cause;
+	bool by_msr_tool = cause == PMC_CAUSE_MSR_TOOL;
 	bool busy = cpus_count(&survey->foreign) > 0;
 	char suspects[320] = "", remedy[ERROR_TEXT_SIZE] = "";
 
 	if (!busy && cpus_count(idle) > 0) {
 		finding_set(finding, FINDING_OK, "nothing else is counting on %s", CPU_LIST(idle));
+		return;
+	}
+	if (busy && !by_msr_tool && cause != PMC_CAUSE_COUNTERS_BUSY) {
+		finding_from_error(finding, BLOCKS_MSR, &survey->foreign_reason);
 		return;
 	}
 	list_suspects(suspects, sizeof(suspects), busy);
@@ -137,7 +134,7 @@ void examine_other_users(struct finding *finding, const struct survey *survey)
 		return;
 	}
 
-	finding_block(finding, BLOCKS_MSR, "%s is counting on %s%s%s",
+	finding_block(finding, BLOCKS_MSR, cause, "%s is counting on %s%s%s",
 		      by_msr_tool ? "an MSR tool such as LIKWID or PCM"
 				  : "perf or another user of perf events",
 		      CPU_LIST(&survey->foreign), suspects[0] ? "; look at " : "", suspects);

@@ -7,7 +7,6 @@
 #include <gnu/libc-version.h>
 #endif
 
-#include "../cores.h"
 #include "../output.h"
 #include "count/routes.h"
 #include "loops.h"
@@ -16,11 +15,9 @@
 
 struct selftest {
 	struct survey survey;
-	struct cores cores;
-	enum pmc_route wanted;
+	struct census census;
 	unsigned n_trials;
-	struct trial *trials;
-	struct outcome untested; /* why some type of core had no trial */
+	struct trial *trials; /* one for each of the census's entries */
 };
 
 static const char *const result_names[] = {
@@ -30,94 +27,6 @@ static const char *const result_names[] = {
 	[CHECK_FAILED] = "failed",
 };
 
-/* With --cpu, each CPU stands for itself. Beyond x86, only the PMU's driver tells types apart. */
-static bool same_type(const struct selftest *test, unsigned a, unsigned b)
-{
-	const struct described_cpu *cpus = test->cores.cpus;
-
-	return a == b || (!test->survey.named && cores_same_type(&cpus[a].core, &cpus[b].core) &&
-			  host_pmu_of(&test->survey.pmus, cpus[a].cpu) ==
-				  host_pmu_of(&test->survey.pmus, cpus[b].cpu));
-}
-
-static bool is_first_of_type(const struct selftest *test, unsigned index)
-{
-	unsigned first = 0;
-
-	while (!same_type(test, first, index))
-		first++;
-	return first == index;
-}
-
-/* The last CPU that will do, since the first takes most interrupts; an idle one if there is one. */
-static const struct described_cpu *choose_cpu(const struct selftest *test, unsigned type,
-					      enum pmc_route route)
-{
-	const struct described_cpu *chosen = NULL;
-
-	for (unsigned i = type; i < test->cores.n; i++) {
-		const struct described_cpu *entry = &test->cores.cpus[i];
-
-		if (same_type(test, type, i) &&
-		    cpus_has(&test->survey.routes[route].cpus, entry->cpu) &&
-		    (!chosen || !cpus_has(&test->survey.foreign, entry->cpu)))
-			chosen = entry;
-	}
-	return chosen;
-}
-
-static void test_type(struct selftest *test, unsigned type)
-{
-	const struct outcome *failure =
-		&test->survey.routes[test->wanted ? test->wanted : PMC_ROUTE_MSR].failure;
-	unsigned before = test->n_trials;
-
-	FOR_EACH_ROUTE(route)
-	{
-		const struct described_cpu *entry = choose_cpu(test, type, route);
-		struct trial *trial = &test->trials[test->n_trials];
-
-		if (!entry || (test->wanted && route != test->wanted))
-			continue;
-		*trial = (struct trial){ route, entry->cpu, &entry->core };
-		trial_run(trial);
-		test->n_trials++;
-	}
-	if (test->n_trials == before && !test->untested.code)
-		test->untested.code =
-			error_set_as(&test->untested.reason, failure->code, failure->reason.cause,
-				     "CPU %u was not tested: %s", test->cores.cpus[type].cpu,
-				     failure->reason.text);
-}
-
-/* Describing a CPU means running on it, so leased ones are left out. */
-static int load_cores(struct selftest *test, struct error *error)
-{
-	static struct arguments selection = { .given = BIT(OPTION_CPU) };
-	const struct survey *survey = &test->survey;
-	struct cpus reachable = cpus_and(&survey->scope, &survey->cpuset);
-
-	selection.cpus = cpus_without(&reachable, &survey->leased);
-	FOR_EACH_CPU(cpu, &survey->scope)
-		if (!cpus_has(&reachable, cpu))
-			test->untested.code = error_set(
-				&test->untested.reason, PMC_CAUSE_CPUSET,
-				"CPU %u is outside this process's cpuset; choose another", cpu);
-	if (cpus_count(&selection.cpus) == 0 && test->untested.code)
-		return error_pass(error, test->untested.code, &test->untested.reason);
-	for (unsigned i = 0; i < survey->pmus.n && !test->untested.code; i++) {
-		struct cpus all = cpus_and(&survey->pmus.pmu[i].cpus, &reachable);
-		struct cpus left = cpus_and(&all, &selection.cpus);
-
-		if (cpus_count(&all) > 0 && cpus_count(&left) == 0)
-			test->untested.code = error_set(
-				&test->untested.reason, PMC_CAUSE_LEASED,
-				"CPU %u was not tested: all of its type are leased; release one",
-				cpus_next(&all, 0));
-	}
-	return cores_load(&test->cores, &selection, error);
-}
-
 static enum check_result trial_result(const struct trial *trial)
 {
 	enum check_result worst = CHECK_PASSED;
@@ -125,17 +34,23 @@ static enum check_result trial_result(const struct trial *trial)
 	for (unsigned i = 0; i < trial->n_checks; i++)
 		if (trial->checks[i].result > MAX(worst, CHECK_SKIPPED))
 			worst = trial->checks[i].result;
-	return trial->failure.code ? CHECK_FAILED : worst;
+	return trial->failure.code || trial->site->proof.dead ? CHECK_FAILED : worst;
 }
 
-/* A wrong count comes first, as it says the most. */
+/* A dead counter comes first and then a wrong count, as they say the most. */
 static int conclude(const struct selftest *test, struct error *error)
 {
-	int r = error_pass(error, test->untested.code, &test->untested.reason);
+	int r = error_pass(error, test->census.missed.code, &test->census.missed.reason);
 
+	FOR_EACH_ENTRY(entry, &test->census) {
+		if (entry->proof.dead) {
+			census_explain(entry, error);
+			return -ESTALE;
+		}
+	}
 	for (unsigned i = 0; i < test->n_trials; i++) {
 		const struct trial *trial = &test->trials[i];
-		const char *route = route_name(trial->route);
+		const char *route = route_name(trial->site->route);
 
 		for (unsigned j = 0; j < trial->n_checks; j++) {
 			const struct check *check = &trial->checks[j];
@@ -144,13 +59,13 @@ static int conclude(const struct selftest *test, struct error *error)
 				return error_set(error, PMC_CAUSE_MISCOUNT,
 						 "CPU %u miscounts %s through the %s route; report "
 						 "the output of `pmcctl selftest --json`",
-						 trial->cpu, check->event, route);
+						 trial->site->cpu, check->event, route);
 			if (check->result == CHECK_SPOILED)
 				r = error_set_as(
 					error, -ESTALE, PMC_CAUSE_NO_CLEAN_REGION,
 					"CPU %u gave too few clean regions; stop other work "
 					"there, or choose another with --cpu",
-					trial->cpu);
+					trial->site->cpu);
 		}
 		if (trial->failure.code)
 			r = error_set_as(error, trial->failure.code, trial->failure.reason.cause,
@@ -211,9 +126,9 @@ static void add_trial(json_object *trials, const struct trial *trial)
 {
 	json_object *entry = json_add_object(trials, NULL), *checks;
 
-	json_add_number(entry, "cpu", trial->cpu);
-	json_add_text(entry, "core", pmu_core_name(trial->core));
-	json_add_text(entry, "route", route_name(trial->route));
+	json_add_number(entry, "cpu", trial->site->cpu);
+	json_add_text(entry, "core", pmu_core_name(trial->site->core));
+	json_add_text(entry, "route", route_name(trial->site->route));
 	json_add_text(entry, "result", result_names[trial_result(trial)]);
 	json_add_text(entry, "reason", trial->failure.code ? trial->failure.reason.text : NULL);
 	json_add_bool(entry, "includes_kernel", trial->includes_kernel);
@@ -240,12 +155,15 @@ static void print_json(const struct selftest *test, const struct error *failure)
 
 	json_add_bool(root, "passed", !failure);
 	json_add_text(root, "reason", failure ? failure->text : NULL);
+	json_add_cause(root, failure ? failure->cause : PMC_CAUSE_UNKNOWN, failure);
+	json_add_text(root, "remedy", failure ? error_remedy(failure) : NULL);
 	add_system(root);
 	list = json_add_array(root, "cores");
-	for (unsigned i = 0; i < test->cores.n; i++)
-		if (is_first_of_type(test, i))
-			add_core(list, &test->cores.cpus[i]);
+	for (unsigned i = 0; i < test->census.cores.n; i++)
+		if (census_leads_type(&test->census, &test->survey, i))
+			add_core(list, &test->census.cores.cpus[i]);
 	survey_add_routes(root, &test->survey);
+	census_add_json(root, &test->census);
 	list = json_add_array(root, "trials");
 	for (unsigned i = 0; i < test->n_trials; i++)
 		add_trial(list, &test->trials[i]);
@@ -255,13 +173,14 @@ static void print_json(const struct selftest *test, const struct error *failure)
 static void add_rows(struct libscols_table *table, const struct trial *trial)
 {
 	unsigned by_result[ARRAY_SIZE(result_names)] = { 0 };
-	char causes[CELL_SIZE];
+	char causes[CELL_SIZE], counters[CELL_SIZE];
 
 	for (unsigned i = 0; i < trial->n_checks; i++)
 		by_result[trial->checks[i].result]++;
 	table_add_row(
-		table, CELL("%u", trial->cpu), pmu_core_name(trial->core), route_name(trial->route),
-		result_names[trial_result(trial)],
+		table, CELL("%u", trial->site->cpu), pmu_core_name(trial->site->core),
+		route_name(trial->site->route), result_names[trial_result(trial)],
+		census_describe(trial->site, counters),
 		CELL(by_result[CHECK_SKIPPED] ? "%u of %u right; %u skipped" : "%u of %u right",
 		     by_result[CHECK_PASSED], trial->n_checks - by_result[CHECK_SKIPPED],
 		     by_result[CHECK_SKIPPED]));
@@ -269,7 +188,7 @@ static void add_rows(struct libscols_table *table, const struct trial *trial)
 		const struct check *check = &trial->checks[i];
 
 		if (check->result == CHECK_FAILED)
-			table_add_row(table, NULL, NULL, NULL, NULL,
+			table_add_row(table, NULL, NULL, NULL, NULL, NULL,
 				      CELL(check->lowest == check->highest
 						   ? "%s in the %s loop: %g, not %g"
 						   : "%s in the %s loop: %g, not %g to %g",
@@ -277,12 +196,12 @@ static void add_rows(struct libscols_table *table, const struct trial *trial)
 					   check->lowest, check->highest));
 		if (check->result == CHECK_SPOILED)
 			table_add_row(
-				table, NULL, NULL, NULL, NULL,
+				table, NULL, NULL, NULL, NULL, NULL,
 				CELL("%s in the %s loop: %s", check->event, check->loop,
 				     pmc_verdict_text(check->spoiled, causes, sizeof(causes))));
 	}
 	if (trial->failure.code)
-		table_add_row(table, NULL, NULL, NULL, NULL, trial->failure.reason.text);
+		table_add_row(table, NULL, NULL, NULL, NULL, NULL, trial->failure.reason.text);
 }
 
 static void print_table(const struct selftest *test, const struct error *failure)
@@ -291,23 +210,24 @@ static void print_table(const struct selftest *test, const struct error *failure
 
 	if (test->n_trials == 0)
 		return;
-	table = table_new(">CPU", "CORE", "ROUTE", "RESULT", "CHECKS", NULL);
+	table = table_new(">CPU", "CORE", "ROUTE", "RESULT", "COUNTERS", "CHECKS", NULL);
 	for (unsigned i = 0; i < test->n_trials; i++)
 		add_rows(table, &test->trials[i]);
 	table_print(table, stdout);
 	putchar('\n');
 	FOR_EACH_ROUTE(route)
-	if (!test->wanted && !survey_route_works(&test->survey, route))
-		printf("Not through %s: %s.\n", route_name(route),
-		       test->survey.routes[route].failure.reason.text);
+		if (!test->census.options.route && !survey_route_works(&test->survey, route))
+			printf("Not through %s: %s.\n", route_name(route),
+			       test->survey.routes[route].failure.reason.text);
 	puts(failure ? "The self-test did not pass." : "The self-test passed.");
 }
 
-static int run_trials(struct selftest *test, struct error *error)
+static int run_trials(struct selftest *test, enum pmc_route wanted, struct error *error)
 {
+	const struct census_options options = { wanted, test->survey.named, .may_lease = true };
 	/* Even where nothing can count, the leaves are worth having in the report. */
-	int r = load_cores(test, error),
-	    usable = survey_require(&test->survey, test->wanted, error);
+	int r = census_take(&test->census, &test->survey, options, error);
+	int usable = survey_require(&test->survey, wanted, error);
 
 	if (usable < 0 || r < 0)
 		return usable < 0 ? usable : r;
@@ -317,11 +237,9 @@ static int run_trials(struct selftest *test, struct error *error)
 						"unset PMC_SOCKET"
 					      : "selftest has no loop for this architecture; use "
 						"`pmcctl doctor`");
-	test->trials =
-		must_have(calloc(test->cores.n * PMC_ROUTE_BROKER + 1, sizeof(*test->trials)));
-	for (unsigned i = 0; i < test->cores.n; i++)
-		if (is_first_of_type(test, i))
-			test_type(test, i);
+	test->trials = must_have(calloc(test->census.n + 1, sizeof(*test->trials)));
+	FOR_EACH_ENTRY(entry, &test->census)
+		trial_run(&test->trials[test->n_trials++], entry);
 	return conclude(test, error);
 }
 
@@ -336,10 +254,9 @@ static int run(const struct arguments *arguments, struct error *error)
 		r = survey_take(&test.survey, arguments, error);
 	if (r < 0)
 		return r;
-	test.wanted = wish.route;
-	r = run_trials(&test, error);
+	r = run_trials(&test, wish.route, error);
 	(option_given(arguments, OPTION_JSON) ? print_json : print_table)(&test, r ? error : NULL);
-	cores_free(&test.cores);
+	census_free(&test.census);
 	free(test.trials);
 	return fail_after_report(r, error);
 }
@@ -350,8 +267,8 @@ const struct command command_selftest = {
 	.usage = "[--cpu CPUS] [--route ROUTE]",
 	.description =
 		"Runs known loops on one CPU of each type, or on each of --cpu, through every\n"
-		"route that works. It takes short leases. A wrong count makes it exit 8;\n"
-		"--json then gives all that a bug report needs.\n",
+		"route that works. It takes short leases. A wrong count or a dead counter makes\n"
+		"it exit 8; --json then gives all that a bug report needs.\n",
 	.examples = "  pmcctl selftest\n"
 		    "  pmcctl selftest --route msr --cpu all --json >report.json\n",
 	.options = BIT(OPTION_CPU) | BIT(OPTION_ROUTE),

@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "count/groups.h"
 #include "count/routes.h"
+#include "count/source.h"
 #include "count/tenancy.h"
 
 /* Whatever has a PMU has this event. */
@@ -52,11 +52,19 @@ static int check_lease(struct survey *survey, struct connection *connection, uns
 	struct tenancy tenancy;
 	int r = tenancy_describe(&tenancy, connection, cpu, error);
 
+	if (!survey->msr_refusal.code)
+		survey->refused_request = r < 0 ? WIRE_DESCRIBE : WIRE_LEASE;
 	if (r < 0)
 		return r;
 	survey->simulated |= (tenancy.flags & WIRE_SIMULATED) != 0;
 	r = tenancy_select(&tenancy, &probe, 1, false, error);
-	return r < 0 ? r : tenancy_take(&tenancy, &probe, WIRE_CHECK_ONLY, false, error);
+	if (r == 0)
+		r = tenancy_take(&tenancy, &probe, WIRE_CHECK_ONLY, false, error);
+	if (!tenancy.proof.dead || survey->simulated)
+		return r;
+	/* The daemon goes by its memory here. The census looks again. */
+	survey->heard_of_dead = true;
+	return r < 0 && error->cause == PMC_CAUSE_DEAD_COUNTERS ? 0 : r;
 }
 
 static void try_msr(struct survey *survey, struct connection *connection)
@@ -75,6 +83,9 @@ static void try_msr(struct survey *survey, struct connection *connection)
 		if (r == 0)
 			cpus_add(&route->cpus, cpu);
 		keep_failure(&route->failure, r, &error);
+		/* A lease may have begun since they were listed. */
+		if (r < 0 && error.cause == PMC_CAUSE_LEASED)
+			cpus_add(&survey->leased, cpu);
 		if (r == -EBUSY && !cpus_has(&survey->leased, cpu)) {
 			if (cpus_count(&survey->foreign) == 0)
 				survey->foreign_reason = error;
@@ -91,17 +102,16 @@ static void try_msr(struct survey *survey, struct connection *connection)
 static int open_probe(struct perf_group *group, const struct group_source *source,
 		      struct error *error)
 {
-	struct pmu_selection selection;
 	const struct core_type *type;
+	struct pmu_event event;
 	struct core_types types;
 	int r = core_types_find(&types, error);
 
 	if (r < 0)
 		return r;
 	type = &types.type[MAX(core_types_current(&types), 0)];
-	r = group_select(&selection, source, type, &probe, 1, error);
-	return r < 0 ? r
-		     : group_open(group, source, type, selection.events, selection.n_events, error);
+	r = pmu_item_resolve(&probe, &type->core, &event, error);
+	return r < 0 ? r : source_open(group, source, type, &event, 1, error);
 }
 
 static int count_probe(struct survey *survey, const struct perf_group *group, struct error *error)
@@ -111,7 +121,8 @@ static int count_probe(struct survey *survey, const struct perf_group *group, st
 
 	if (perf_group_enable(group) < 0 || perf_group_read(group, &reading) < 0)
 		return explain_starved(error);
-	if (reading.value[0] == 0)
+	/* On x86 the census tells one dead counter from all. */
+	if (reading.value[0] == 0 && !IS_X86)
 		return error_set(error, PMC_CAUSE_DEAD_COUNTERS,
 				 "the kernel takes the events but they stay at 0; have the "
 				 "hypervisor or firmware pass the counters through");
@@ -224,8 +235,7 @@ int survey_require(const struct survey *survey, enum pmc_route route, struct err
 	enum pmc_route nearest = route ? route : PMC_ROUTE_MSR;
 	const struct outcome *failure;
 
-	FOR_EACH_ROUTE(each)
-	{
+	FOR_EACH_ROUTE(each) {
 		if (route && each != route)
 			continue;
 		if (survey_route_works(survey, each))
@@ -235,12 +245,12 @@ int survey_require(const struct survey *survey, enum pmc_route route, struct err
 			nearest = each;
 	}
 	failure = &survey->routes[nearest].failure;
+	*error = failure->reason;
 	if (route)
-		return error_set_as(error, failure->code, failure->reason.cause,
-				    "the %s route does not work: %s", route_name(route),
-				    failure->reason.text);
-	return error_set_as(error, failure->code, failure->reason.cause, "no route works: %s",
-			    failure->reason.text);
+		error_prefix(error, "the %s route does not work: ", route_name(route));
+	else
+		error_prefix(error, "no route works: ");
+	return failure->code;
 }
 
 int fail_after_report(int code, const struct error *error)
@@ -252,12 +262,16 @@ int fail_after_report(int code, const struct error *error)
 	return exit_code_for(code);
 }
 
+void json_add_cause(json_object *parent, enum pmc_cause cause, bool failed)
+{
+	json_add_text(parent, "cause", failed || cause ? cause_row(cause)->name : NULL);
+}
+
 void survey_add_routes(json_object *root, const struct survey *survey)
 {
 	json_object *list = json_add_array(root, "routes");
 
-	FOR_EACH_ROUTE(route)
-	{
+	FOR_EACH_ROUTE(route) {
 		const struct route_survey *result = &survey->routes[route];
 		json_object *entry = json_add_object(list, NULL), *cpus;
 
@@ -268,5 +282,6 @@ void survey_add_routes(json_object *root, const struct survey *survey)
 			json_add_number(cpus, NULL, cpu);
 		json_add_text(entry, "reason",
 			      result->failure.code ? result->failure.reason.text : NULL);
+		json_add_cause(entry, result->failure.reason.cause, result->failure.code);
 	}
 }

@@ -1,6 +1,6 @@
 /*
  * Which routes count on which CPUs, found by trying them. The survey takes no lease, writes no MSR
- * and keeps off the CPUs that others hold.
+ * and keeps off the CPUs that others hold. census.h goes on to try the counters.
  */
 #pragma once
 
@@ -8,6 +8,7 @@
 #include "../output.h"
 #include "pmcclient.h"
 #include "sys/host.h"
+#include "sys/wire.h"
 
 #ifdef __x86_64__
 #define IS_X86 true
@@ -43,14 +44,17 @@ struct survey {
 	struct host_pmus pmus;
 	struct outcome pmu, daemon;
 	bool simulated;
+	bool heard_of_dead; /* the daemon has lately found a dead counter */
 
 	struct cpus leased;
 	struct cpus foreign; /* where something other than pmcd is counting */
 	struct error foreign_reason;
-	struct outcome msr_refusal; /* the daemon's first, other than a busy CPU */
+	struct outcome msr_refusal;     /* the daemon's first, other than a busy CPU */
+	enum wire_type refused_request; /* the request that met it */
 	enum direct_reads direct_reads;
 
 	struct route_survey routes[PMC_ROUTE_BROKER + 1];
+	const struct census *census; /* once that has been taken */
 };
 
 /* Leaves the thread confined to the CPUs without a lease, if there are any. Fails with -ENXIO. */
@@ -61,6 +65,9 @@ bool survey_route_works(const struct survey *survey, enum pmc_route route);
 
 /* Returns 0 if @route works, or for PMC_ROUTE_AUTO if any does; else why not. */
 int survey_require(const struct survey *survey, enum pmc_route route, struct error *error);
+
+/* Adds "cause": its name, or null for PMC_CAUSE_UNKNOWN where nothing @failed. */
+void json_add_cause(json_object *parent, enum pmc_cause cause, bool failed);
 
 /* Adds "routes" to a report. */
 void survey_add_routes(json_object *root, const struct survey *survey);

@@ -126,12 +126,8 @@ static void keep_failure(struct trial *trial, int code)
 
 static int open_session(struct pmc_session **out, struct trial *trial, const char *events)
 {
-	const struct pmc_options options = { .size = sizeof(options),
-					     .flags = PMC_OPEN_CPU,
-					     .cpu = trial->cpu,
-					     .route = trial->route };
 	struct pmc_session_info info = { .size = sizeof(info) };
-	int r = pmc_open(out, events, &options);
+	int r = census_open(out, trial->site, events, NULL);
 
 	if (r == 0 && pmc_describe(*out, &info) == 0)
 		trial->includes_kernel |= (info.flags & PMC_SESSION_INCLUDES_KERNEL) != 0;
@@ -186,17 +182,18 @@ static void try_each_counter(struct trial *trial)
 {
 	char events[PMC_MAX_EVENTS * sizeof("branches@31?,")] = "";
 
-	FOR_EACH_BIT(counter, pmu_core_usable(trial->core) & low_bits(PMC_MAX_EVENTS))
+	FOR_EACH_BIT(counter, pmu_core_usable(trial->site->core) & low_bits(PMC_MAX_EVENTS))
 		text_append(events, sizeof(events), "%sbranches@%u?", events[0] ? "," : "",
 			    counter);
 	try_events(trial, events, 0);
 }
 
-void trial_run(struct trial *trial)
+void trial_run(struct trial *trial, const struct census_entry *site)
 {
+	*trial = (struct trial){ site };
 	/* Each list fits beside the watchdog. ref-cycles is there to try fixed counter 2. */
 	try_events(trial,
-		   trial->core->counters & BIT(COUNTER_REF_CYCLES)
+		   trial->site->core->counters & BIT(COUNTER_REF_CYCLES)
 			   ? "instructions,cycles,ref-cycles"
 			   : "instructions,cycles",
 		   0);
@@ -204,8 +201,12 @@ void trial_run(struct trial *trial)
 		try_events(trial, "instructions,branches?,branch-misses?,l2-misses?", 1);
 	if (backend_bound.loop->run && !trial->failure.code)
 		try_topdown(trial, "topdown");
-	if (backend_bound.loop->run && !trial->failure.code && trial->core->metrics_levels > 1)
+	if (backend_bound.loop->run && !trial->failure.code &&
+	    trial->site->core->metrics_levels > 1)
 		try_topdown(trial, "topdown2");
-	if (trial->route == PMC_ROUTE_MSR && !trial->failure.code)
+	if (trial->site->route == PMC_ROUTE_MSR && !trial->failure.code)
 		try_each_counter(trial);
+	/* With another tool on the CPU the census holds back, and the checks above have to do. */
+	if (!trial->failure.code && site->failure.code != -EBUSY)
+		trial->failure = site->failure;
 }

@@ -1,8 +1,7 @@
 /* One CPU's counts of the known loops, through one route, beside what they should be. */
 #pragma once
 
-#include "pmu/core.h"
-#include "survey.h"
+#include "census.h"
 
 #define TRIAL_MAX_CHECKS 64
 
@@ -23,14 +22,11 @@ struct check {
 };
 
 struct trial {
-	enum pmc_route route;
-	unsigned cpu;
-	const struct pmu_core *core;
-	struct outcome failure; /* a session that would not open, or did not verify */
+	const struct census_entry *site; /* the CPU and the route */
+	struct outcome failure;          /* a session that would not open, or did not verify */
 	bool includes_kernel;
 	unsigned n_checks;
 	struct check checks[TRIAL_MAX_CHECKS];
 };
 
-/* Fills in all that follows `core`. */
-void trial_run(struct trial *trial);
+void trial_run(struct trial *trial, const struct census_entry *site);
