@@ -217,7 +217,8 @@ but the words of a message may. Times are seconds, dates are seconds since 1970,
 
 A measurement, and each of its _cpus_[], has _route_, _simulated_, _spoiled_ and
 _spoiled_by_[]. The causes are *moved*, *switched*, *lease*, *reset*, *daemon*,
-*thread*, *multiplexed* and *not-counted*; see *libpmcclient*(3).
+*thread*, *multiplexed* and *not-counted*; see *libpmcclient*(3). The runs of a
+command may also be *interrupted*, *input-used* or *different-work*.
 
 *program*
 	_dry_run_, _expires_ (null for never), and _cpus_[] with _cpu_, _core_,
@@ -250,6 +251,11 @@ _spoiled_by_[]. The causes are *moved*, *switched*, *lease*, *reset*, *daemon*,
 	_available_, _source_ and _value_, which is the median or null. One that
 	was counted adds _min_, _median_, _max_, _spread_ (the range over the
 	median), _pass_, and _running_ (its share of the time).
+
+	_user_mode_only_ and _interrupted_ are true or false. _left_out_by_[] has
+	the causes that spoiled the runs which were left out. _unchecked_[] has the
+	claims for which there was no evidence either way: *counters*, *coverage*,
+	*nothing-else* or *same-work*.
 
 *topdown*
 	As *stat* without _counts_, with an entry of _cpus_[] for each type of

@@ -27,6 +27,7 @@ const char *claim_doubt(unsigned claim);
 #define SPOILED_INTERRUPTED (1u << 29)
 #define SPOILED_INPUT_USED (1u << 30)
 #define SPOILED_DIFFERENT_WORK (1u << 31)
+#define SPOILED_OTHER_WORK (SPOILED_INTERRUPTED | SPOILED_INPUT_USED | SPOILED_DIFFERENT_WORK)
 
 /* What the runs of one pass counted of the anchor, the event that every pass includes. */
 struct anchor_counts {

@@ -175,6 +175,14 @@ const char *pmu_breakdown_problem(const struct pmu_breakdown *breakdown)
 
 	if (breakdown->slots <= 0)
 		return "no slots were counted; measure code that runs on this CPU";
+	if (breakdown->flags & PMU_TOPDOWN_UNEQUAL_PASSES)
+		return "its passes did different work, so they cannot be combined; make the "
+		       "command repeatable, or use level 1";
+	/* PERF_METRICS may round a small share to 0, but a counter sees every instruction retire.
+	 */
+	if (!by_metrics && breakdown->node[PMU_RETIRING] <= 0)
+		return "slots were counted but none retired, so a counter is not working; see "
+		       "`pmcctl doctor`";
 	if (by_metrics && breakdown->uncertain_slots >= breakdown->slots)
 		return "the interval is too short for PERF_METRICS this long after its reset; "
 		       "reset just before it, or use level 1";

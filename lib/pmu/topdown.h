@@ -82,6 +82,7 @@ struct pmu_topdown_sample {
 
 #define PMU_TOPDOWN_UNCORRECTED BIT(0)
 #define PMU_TOPDOWN_SMT_DOUBT BIT(1)
+#define PMU_TOPDOWN_UNEQUAL_PASSES BIT(2) /* its inputs come from runs that did different work */
 
 /* In slots, so that breakdowns add up. */
 struct pmu_breakdown {

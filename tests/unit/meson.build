@@ -1,5 +1,6 @@
 # One program for each subject.
-foreach name : ['core', 'cpuid-dump', 'cpus', 'file', 'grammar', 'metric',
+foreach name : ['core', 'cpuid-dump', 'cpus', 'evidence', 'file', 'padding',
+                'grammar', 'metric',
                 'others', 'placement', 'plan', 'selection',
                 'text', 'topdown', 'wire']
   test(name, executable('test-' + name, name + '.c', dependencies: unit_dep), suite: 'unit')

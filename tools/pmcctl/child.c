@@ -1,6 +1,7 @@
 #include "child.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,6 +11,8 @@
 #include <sys/wait.h>
 #include <time.h>
 
+#include "output.h"
+#include "privileged.h"
 #include "sys/files.h"
 #include "sys/host.h"
 
@@ -43,7 +46,7 @@ int child_find(struct child *child, char **argv, struct error *error)
 	const char *name = argv[0], *folders = getenv("PATH");
 	int code = ENOENT;
 
-	*child = (struct child){ .argv = argv, .failure = -1 };
+	*child = (struct child){ .argv = argv, .gate = -1, .failure = -1, .io = -1 };
 	if (!name)
 		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 				 "no command is given; put one after --");
@@ -85,51 +88,81 @@ static void hold_signals(void)
 	sigprocmask(SIG_BLOCK, &awaited, &mask_at_start);
 }
 
-static _Noreturn void become_command(const struct child *child, pid_t parent, int failure)
+/*
+ * The child waits inside one system call: a write that is too big for the gate, a pipe. So pmcctl
+ * can tell when it has stopped running, and it takes the same instructions from there to its exec
+ * each time. A stop signal would not do, as the SIGCONT of the shell's `fg` would release it.
+ */
+static _Noreturn void become_command(const struct child *child, pid_t parent, int gate, int failure)
 {
-	pid_t self = getpid();
+	size_t left = fcntl(gate, F_GETPIPE_SZ) + 1;
+	void *zeros = calloc(left, 1);
+	sigset_t all;
 	int code;
 
 	/* Its counters go when pmcctl does, and it must not read on as if they had not. */
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
 		_exit(EXIT_FAILURE);
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	while (left > 0) {
+		ssize_t n = write(gate, zeros, left);
+
+		if (n < 0)
+			_exit(EXIT_FAILURE);
+		left -= n;
+	}
 	sigprocmask(SIG_SETMASK, &mask_at_start, NULL);
-	kill(self, SIGSTOP);
 	execvp(child->path, child->argv);
 	code = errno;
 	_exit(write(failure, &code, sizeof(code)) < 0);
 }
 
-int child_prepare(struct child *child, int cpu, struct error *error)
+static int fork_and_hold(struct child *child, struct error *error)
 {
+	CLEANUP(closep) int gate = -1, failure = -1;
 	pid_t parent = getpid();
-	siginfo_t state = { 0 };
 	int ends[2];
 
-	hold_signals();
-	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+	if (pipe2(ends, O_CLOEXEC) == 0) {
+		child->gate = ends[0];
+		gate = ends[1];
+	}
+	if (gate < 0 || pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
 		return error_set(error, PMC_CAUSE_NO_DESCRIPTORS,
 				 "cannot make a pipe: %m; raise `ulimit -n`");
+	child->failure = ends[0];
+	failure = ends[1];
+	fcntl(gate, F_SETPIPE_SZ, getpagesize());
 	child->pid = fork();
 	if (child->pid == 0)
-		become_command(child, parent, ends[1]);
-	close(ends[1]);
-	child->failure = ends[0];
-	if (child->pid < 0 || waitid(P_PID, child->pid, &state, WSTOPPED | WEXITED | WNOWAIT) < 0) {
-		error_set(error, PMC_CAUSE_UNEXPECTED,
-			  "cannot start a process: %m; check `ulimit -u`");
-		child_abandon(child);
-		return -EIO;
-	}
-	if (state.si_code == CLD_STOPPED && cpu >= 0 && affinity_pin(child->pid, cpu) < 0) {
-		child_abandon(child);
-		return cpu_move_to(cpu, error) == -ENXIO ? -ENXIO : -EACCES;
-	}
+		become_command(child, parent, gate, failure);
+	if (child->pid < 0)
+		return error_set(error, PMC_CAUSE_UNEXPECTED,
+				 "cannot start a process: %m; check `ulimit -u`");
 	return 0;
+}
+
+int child_prepare(struct child *child, int cpu, struct error *error)
+{
+	int r;
+
+	hold_signals();
+	r = fork_and_hold(child, error);
+	while (r == 0 && poll(&(struct pollfd){ child->gate, POLLIN }, 1, -1) < 0 && errno == EINTR)
+		continue;
+	if (r == 0 && cpu >= 0 && affinity_pin(child->pid, cpu) < 0)
+		r = cpu_move_to(cpu, error) == -ENXIO ? -ENXIO : -EACCES;
+	if (r < 0)
+		child_abandon(child);
+	else if (child->counts_reads)
+		child->io = open(CELL("/proc/%d/io", child->pid), O_RDONLY | O_CLOEXEC);
+	return r;
 }
 
 void child_start(struct child *child)
 {
+	static char drained[1 << 16];
 	struct timespec used = { 0 };
 	clockid_t clock;
 
@@ -137,7 +170,25 @@ void child_start(struct child *child)
 		clock_gettime(clock, &used);
 	child->held_cpu_ns = used.tv_sec * SECOND_NS + used.tv_nsec;
 	child->started_ns = host_now_ns();
-	kill(child->pid, SIGCONT);
+	if (read(child->gate, drained, sizeof(drained)) <= 0)
+		kill(child->pid, SIGKILL);
+}
+
+/* The bytes that it and its children read, or -1. The file was opened while that was allowed. */
+static int64_t bytes_read(const struct child *child)
+{
+	char text[64] = "";
+
+	if (child->io < 0 || read(child->io, text, sizeof(text) - 1) <= 0)
+		return -1;
+	return strtoll(text + strcspn(text, " "), NULL, 10);
+}
+
+static void close_descriptors(struct child *child)
+{
+	closep(&child->gate);
+	closep(&child->failure);
+	closep(&child->io);
 }
 
 static uint64_t to_ns(struct timeval time)
@@ -145,22 +196,29 @@ static uint64_t to_ns(struct timeval time)
 	return time.tv_sec * SECOND_NS + time.tv_usec * 1000;
 }
 
-static int record_end(struct child *child, int status, const struct rusage *usage,
-		      struct error *error)
+/* Looks at the zombie, and then reaps it. */
+static int record_end(struct child *child, struct error *error)
 {
-	uint64_t cpu_ns = to_ns(usage->ru_utime) + to_ns(usage->ru_stime);
-	CLEANUP(closep) int failure = TAKE_FD(child->failure);
-	int code;
+	struct rusage usage = { 0 };
+	int status = 0, code = 0;
+	uint64_t cpu_ns;
 
 	child->elapsed_ns = host_now_ns() - child->started_ns;
+	child->gained_privilege = child->is_followed && process_gained_privilege(child->pid);
+	child->bytes_read = bytes_read(child);
+	wait4(child->pid, &status, 0, &usage);
 	child->pid = 0;
+
+	cpu_ns = to_ns(usage.ru_utime) + to_ns(usage.ru_stime);
 	child->cpu_ns = cpu_ns - MIN(cpu_ns, child->held_cpu_ns);
-	child->n_switches = usage->ru_nvcsw + usage->ru_nivcsw;
+	child->user_ns = MIN(to_ns(usage.ru_utime), child->cpu_ns);
+	child->n_switches = usage.ru_nvcsw + usage.ru_nivcsw;
 	child->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 	child->interrupted |= WIFSIGNALED(status) && sigismember(&awaited, WTERMSIG(status));
-	if (read(failure, &code, sizeof(code)) == sizeof(code))
-		return explain(child->argv[0], code, error);
-	return 1;
+	if (read(child->failure, &code, sizeof(code)) != sizeof(code))
+		code = 0;
+	close_descriptors(child);
+	return code ? explain(child->argv[0], code, error) : 1;
 }
 
 int child_wait(struct child *child, int timeout_ms, struct error *error)
@@ -168,9 +226,8 @@ int child_wait(struct child *child, int timeout_ms, struct error *error)
 	const struct timespec timeout = { timeout_ms / 1000, timeout_ms % 1000 * 1000000L };
 
 	for (;;) {
-		siginfo_t info;
-		struct rusage usage;
-		int status, found = sigtimedwait(&awaited, &info, timeout_ms < 0 ? NULL : &timeout);
+		siginfo_t info, end = { 0 };
+		int found = sigtimedwait(&awaited, &info, timeout_ms < 0 ? NULL : &timeout);
 
 		if (found < 0 && errno == EAGAIN)
 			return 0;
@@ -180,8 +237,8 @@ int child_wait(struct child *child, int timeout_ms, struct error *error)
 			if (info.si_code != SI_KERNEL)
 				kill(child->pid, found);
 		}
-		if (wait4(child->pid, &status, WNOHANG, &usage) == child->pid)
-			return record_end(child, status, &usage, error);
+		if (waitid(P_PID, child->pid, &end, WEXITED | WNOHANG | WNOWAIT) == 0 && end.si_pid)
+			return record_end(child, error);
 	}
 }
 
@@ -193,5 +250,5 @@ void child_abandon(struct child *child)
 	}
 	child->pid = 0;
 	if (child->argv)
-		closep(&child->failure);
+		close_descriptors(child);
 }

@@ -9,14 +9,19 @@
 struct child {
 	char path[PATH_MAX];
 	char **argv;
-	pid_t pid;   /* 0 unless it has been prepared and has not ended */
-	int failure; /* a pipe, which carries the errno of a failed exec */
+	pid_t pid;                      /* 0 unless it has been prepared and has not ended */
+	int gate;                       /* a pipe, which holds it back until it is read */
+	int failure;                    /* a pipe, which carries the errno of a failed exec */
+	int io;                         /* its /proc/PID/io */
+	bool is_followed, counts_reads; /* ask for gained_privilege, and for bytes_read */
 	uint64_t started_ns, held_cpu_ns;
 
 	/* Of the run that ended last. */
 	int status;       /* as a shell gives it: 128 + the signal for a killed one */
 	bool interrupted; /* someone asked pmcctl or the command to stop */
-	uint64_t elapsed_ns, cpu_ns, n_switches;
+	bool gained_privilege;
+	uint64_t elapsed_ns, cpu_ns, user_ns, n_switches;
+	int64_t bytes_read; /* by it and its children, from anywhere; -1 if unknown */
 };
 
 /* Searches PATH. Fails with -EINVAL for no words, -ENOPKG if it is not found, or -ENOEXEC. */

@@ -1,5 +1,7 @@
 #include "base/text.h"
 #include "command.h"
+#include "count/counters.h"
+#include "count/tenancy.h"
 #include "interval.h"
 #include "leases.h"
 #include "verdict.h"
@@ -9,7 +11,9 @@ struct reader {
 	struct connection connection;
 	unsigned n_cpus;
 	struct reading {
+		struct pmu_core core;
 		struct wire_lease lease;
+		uint32_t stuck; /* the counters whose 0 is no count */
 		uint64_t before[WIRE_MAX_COUNTERS];
 	} * cpus;
 	bool simulated;
@@ -22,9 +26,34 @@ static void reader_free(struct reader *reader)
 	free(reader->cpus);
 }
 
-static unsigned verdict_of(const struct wire_lease *lease)
+static unsigned verdict_of(const struct reading *reading)
 {
-	return lease->n_jumps ? PMC_SPOILED_RESET : 0;
+	return (reading->lease.n_jumps ? PMC_SPOILED_RESET : 0) |
+	       (reading->stuck ? PMC_SPOILED_NOT_COUNTED : 0);
+}
+
+/* An idle CPU counts nothing, so only another counter's count shows that one should have moved. */
+static uint32_t find_stuck(const struct reading *reading)
+{
+	struct pmu_event events[WIRE_MAX_COUNTERS];
+	uint64_t totals[WIRE_MAX_COUNTERS];
+
+	for (unsigned i = 0; i < reading->lease.n_counters; i++) {
+		events[i] = reading->lease.counters[i].event;
+		totals[i] = reading->lease.counters[i].total;
+	}
+	return counters_stuck(&reading->core, events, totals, reading->lease.n_counters, 0) &
+	       low_bits(reading->lease.n_requested);
+}
+
+static int describe(struct reader *reader, unsigned cpu, struct pmu_core *core, struct error *error)
+{
+	struct tenancy tenancy;
+	int r = tenancy_describe(&tenancy, &reader->connection, cpu, error);
+
+	if (r == 0)
+		*core = tenancy.core;
+	return r;
 }
 
 /* After the first time it names each lease, so that a replaced one is never taken for the old. */
@@ -37,13 +66,16 @@ static int read_leases(struct reader *reader, struct error *error)
 		int r = connection_ask(&reader->connection, WIRE_READ, 0, cpu, reading->lease.id,
 				       &reply, error);
 
+		if (r == 0 && !reading->lease.id)
+			r = describe(reader, cpu, &reading->core, error);
 		if (r < 0)
 			return r;
 		for (unsigned i = 0; i < WIRE_MAX_COUNTERS; i++)
 			reading->before[i] = reading->lease.counters[i].total;
-		reading++->lease = reply.lease;
+		reading->lease = reply.lease;
+		reading->stuck = find_stuck(reading);
 		reader->simulated = reply.header.flags & WIRE_SIMULATED;
-		reader->verdict |= verdict_of(&reply.lease);
+		reader->verdict |= verdict_of(reading++);
 	}
 	return 0;
 }
@@ -60,7 +92,7 @@ static void print_json(const struct reader *reader, const struct interval *inter
 		json_object *cpu = json_add_object(cpus, NULL), *counts;
 
 		json_add_number(cpu, "cpu", at->lease.cpu);
-		json_add_origin(cpu, PMC_ROUTE_MSR, reader->simulated, verdict_of(&at->lease));
+		json_add_origin(cpu, PMC_ROUTE_MSR, reader->simulated, verdict_of(at));
 		counts = json_add_array(cpu, "counts");
 		for (unsigned i = 0; i < at->lease.n_counters; i++) {
 			json_object *count;
@@ -69,6 +101,10 @@ static void print_json(const struct reader *reader, const struct interval *inter
 				continue;
 			count = json_add_object(counts, NULL);
 			json_add_text(count, "event", at->lease.labels[i]);
+			if (at->stuck & BIT(i)) {
+				json_add_null(count, "value");
+				continue;
+			}
 			json_add_number(count, "value", at->lease.counters[i].total);
 			if (interval)
 				json_add_number(count, "delta",
@@ -89,7 +125,10 @@ static void print_table(const struct reader *reader, const struct interval *inte
 			if (lease_shows(&at->lease, i))
 				table_add_row(
 					table, CELL("%u", at->lease.cpu), at->lease.labels[i],
-					text_from_count(at->lease.counters[i].total, total),
+					at->stuck & BIT(i)
+						? "not counted"
+						: text_from_count(at->lease.counters[i].total,
+								  total),
 					text_from_count(at->lease.counters[i].total - at->before[i],
 							change));
 	if (interval)

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "measure/summary.h"
+#include "measure/report.h"
 #include "measure/tree.h"
 #include "verdict.h"
 
@@ -46,8 +46,8 @@ static const char *only_core(const struct meter *meter)
 static void print_json(const struct measurement *measurement)
 {
 	const struct event_list *list = measurement->schedule.list;
-	json_object *cpus, *root = summary_json(measurement, &cpus);
-	json_object *cpu = summary_json_cpu(measurement, cpus, only_core(&measurement->meter));
+	json_object *cpus, *root = report_json(measurement, &cpus);
+	json_object *cpu = report_json_cpu(measurement, cpus, only_core(&measurement->meter));
 	json_object *counts = json_add_array(cpu, "counts");
 	const struct tree tree = whole_tree(measurement);
 
@@ -85,6 +85,29 @@ static void print_field(const struct measurement *measurement, const char *text,
 		last ? "\n" : separator);
 }
 
+/* As perf prints a metric that belongs to no event: only its last two columns are filled. */
+static void print_csv_shares(const struct measurement *measurement)
+{
+	const struct runs_summary runs = summarise_runs(measurement);
+	const struct pmu_breakdown breakdown = whole_tree(measurement).breakdown;
+	bool valid = !pmu_breakdown_problem(&breakdown);
+	char remark[CELL_SIZE];
+
+	report_remark(measurement, runs.verdict, runs.unchecked, remark);
+	FOR_EACH_BIT(node, breakdown.present) {
+		for (int i = measurement->arguments->repeat > 1 ? 6 : 5; i > 0; i--)
+			print_field(measurement, "", false);
+		print_field(measurement,
+			    valid ? CELL("%.1f", 100 * pmu_breakdown_share(&breakdown, node)) : "",
+			    false);
+		print_field(measurement,
+			    CELL("%% %s%s%s%s%s", pmu_node_names[node].key, valid ? "" : " invalid",
+				 breakdown.flags & PMU_TOPDOWN_SMT_DOUBT ? " smt-doubt" : "",
+				 remark[0] ? " " : "", remark),
+			    true);
+	}
+}
+
 /* perf's columns. Its last, the unit of a derived metric, carries whatever spoils the count. */
 static void print_csv(const struct measurement *measurement)
 {
@@ -92,14 +115,10 @@ static void print_csv(const struct measurement *measurement)
 
 	for (unsigned item = 0; item < list->n_items; item++) {
 		struct count_summary count;
-		char remark[CELL_SIZE] = "";
+		char remark[CELL_SIZE];
 
 		summarise_count(measurement, item, &count);
-		if (measurement->meter.simulated)
-			text_append(remark, sizeof(remark), "simulated");
-		FOR_EACH_BIT(bit, count.verdict)
-			text_append(remark, sizeof(remark), "%sspoiled:%s", remark[0] ? " " : "",
-				    pmc_verdict_name(BIT(bit)));
+		report_remark(measurement, count.verdict, count.unchecked, remark);
 		print_field(measurement,
 			    count.counted     ? CELL("%" PRIu64, count.median)
 			    : count.available ? "<not counted>"
@@ -114,9 +133,10 @@ static void print_csv(const struct measurement *measurement)
 		print_field(measurement, "", false);
 		print_field(measurement, remark, true);
 	}
+	print_csv_shares(measurement);
 	/* On standard error they would be mixed with the rows. */
 	if (measurement->stream != stderr)
-		summary_print_notes(measurement, stderr, "pmcctl: ");
+		report_notes(measurement, stderr, "pmcctl: ");
 }
 
 static void add_row(struct libscols_table *table, const struct measurement *measurement,
@@ -156,12 +176,12 @@ static void print_table(const struct measurement *measurement)
 
 	for (unsigned item = 0; item < measurement->schedule.list->n_items; item++)
 		add_row(table, measurement, item);
-	summary_print_title(measurement);
+	report_title(measurement);
 	table_print(table, measurement->stream);
 	fputc('\n', measurement->stream);
 	if (tree.breakdown.levels)
 		tree_print(&tree, measurement->stream);
-	summary_print_notes(measurement, measurement->stream, "");
+	report_notes(measurement, measurement->stream, "");
 }
 
 static int run(const struct arguments *arguments, struct error *error)

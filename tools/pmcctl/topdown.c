@@ -1,5 +1,5 @@
 #include "measure/live.h"
-#include "measure/summary.h"
+#include "measure/report.h"
 #include "measure/tree.h"
 
 static int by_slots(const void *a, const void *b)
@@ -30,20 +30,20 @@ static void print(const struct measurement *measurement, const struct tree *tree
 	json_object *root, *cpus;
 
 	if (option_given(measurement->arguments, OPTION_JSON)) {
-		root = summary_json(measurement, &cpus);
+		root = report_json(measurement, &cpus);
 		for (unsigned i = 0; i < n; i++)
 			tree_add_json(
-				summary_json_cpu(measurement, cpus, pmu_core_name(trees[i].core)),
+				report_json_cpu(measurement, cpus, pmu_core_name(trees[i].core)),
 				&trees[i]);
 		json_print(root, measurement->stream);
 		return;
 	}
-	summary_print_title(measurement);
+	report_title(measurement);
 	for (unsigned i = 0; i < n; i++) {
 		fputs(i ? "\n" : "", measurement->stream);
 		tree_print(&trees[i], measurement->stream);
 	}
-	summary_print_notes(measurement, measurement->stream, "");
+	report_notes(measurement, measurement->stream, "");
 }
 
 static int run(const struct arguments *arguments, struct error *error)

@@ -4,6 +4,12 @@
 #include "output.h"
 #include "pmcclient.h"
 
+/* For one PMC_SPOILED_ or SPOILED_ bit: a word that does not change, and a sentence for people. */
+const char *verdict_name(unsigned cause);
+const char *verdict_advice(unsigned cause);
+
+void json_add_verdict_names(json_object *array, unsigned verdict);
+
 /* Adds "spoiled" and "spoiled_by". */
 void json_add_verdict(json_object *parent, unsigned verdict);
 

@@ -7,13 +7,12 @@
 #include <sched.h>
 #include <string.h>
 
+#include "count/counters.h"
+#include "count/coverage.h"
 #include "output.h"
 #include "sys/files.h"
 
 #define LONGEST_READ_PERIOD_MS 20
-
-/* The kernel's clock runs on for a moment while it puts a group on the counters. */
-#define TOLERATED_GAP_NS 20000
 
 static struct group_source source_of(struct meter *meter, uint32_t flags)
 {
@@ -85,15 +84,33 @@ static int check_not_starved(struct meter *meter, const struct share *shares, st
 	return r;
 }
 
+/* The first group brings the clock. */
+static int open_following(struct meter *meter, const struct share *shares, struct error *error)
+{
+	uint32_t clock = coverage_wants_clock() && !meter->has_no_clock ? PERF_GROUP_CLOCK : 0;
+	int r = 0;
+
+	for (unsigned type = 0; r == 0 && type < meter->types.n; type++) {
+		if (!shares[type].n_items)
+			continue;
+		r = open_group(meter, type, &shares[type], PERF_GROUP_FOLLOW | clock, error);
+		if (r < 0 && clock && error->cause == PMC_CAUSE_OLD_DAEMON) {
+			meter->has_no_clock = true;
+			return open_following(meter, shares, error);
+		}
+		clock = 0;
+	}
+	return r;
+}
+
 static int arm(struct meter *meter, const struct share *shares, struct error *error)
 {
 	int r;
 
 	close_meter(meter);
 	r = meter->armed_for == shares ? 0 : check_not_starved(meter, shares, error);
-	for (unsigned type = 0; r == 0 && type < meter->types.n; type++)
-		if (shares[type].n_items)
-			r = open_group(meter, type, &shares[type], PERF_GROUP_FOLLOW, error);
+	if (r == 0)
+		r = open_following(meter, shares, error);
 	meter->armed_for = r == 0 ? shares : NULL;
 	return r;
 }
@@ -136,27 +153,35 @@ static uint64_t switches_so_far(pid_t process)
 
 static int read_groups(const struct meter *meter, const struct share *shares,
 		       const struct child *child, struct run *out, struct roundings *roundings,
-		       struct error *error)
+		       struct coverage *coverage, struct error *error)
 {
 	uint64_t n_switches, fresh_slots = 0;
 
-	out->enabled_ns = out->running_ns = 0;
+	*coverage = (struct coverage){ .user_ns = child->user_ns };
 	for (unsigned type = 0; type < meter->types.n; type++) {
 		struct sample *sample = &out->samples[type];
 		int slots = shares[type].selection.input_event[0];
-		struct perf_reading reading;
+		struct perf_reading reading = { 0 };
+		int r;
 
 		if (!shares[type].n_items)
 			continue;
-		if (perf_group_read(&meter->groups[type], &reading) < 0)
+		r = perf_group_read(&meter->groups[type], &reading);
+		if (r == -ESTALE)
+			return error_set(error, PMC_CAUSE_NOT_COUNTED,
+					 "the kernel moved the events among counters of which some "
+					 "are dead; use --cpu, and see `pmcctl doctor`");
+		if (r < 0)
 			return error_set(error, PMC_CAUSE_NOT_COUNTED,
 					 "the kernel gave no counts; see `pmcctl doctor`");
 		if (uses_metrics(&shares[type]))
 			fresh_slots += reading.value[slots] - sample->value[slots];
 		for (unsigned event = 0; event < shares[type].selection.n_events; event++)
 			sample->value[event] = reading.value[event];
-		out->enabled_ns = MAX(out->enabled_ns, reading.enabled_ns);
-		out->running_ns += reading.running_ns;
+		out->running_ns_on[type] = reading.running_ns;
+		coverage->running_ns += reading.running_ns;
+		coverage->enabled_ns = MAX(coverage->enabled_ns, reading.enabled_ns);
+		coverage->clock_ns = MAX(coverage->clock_ns, reading.clock_ns);
 	}
 	n_switches = switches_so_far(child->pid);
 	n_switches = MAX(n_switches, roundings->n_seen);
@@ -166,12 +191,29 @@ static int read_groups(const struct meter *meter, const struct share *shares,
 	return 0;
 }
 
+static void judge_coverage(const struct meter *meter, const struct child *child,
+			   const struct coverage *coverage, struct run *out)
+{
+	enum coverage_gap gap = coverage_check(coverage);
+
+	out->running_ns = coverage->running_ns;
+	out->enabled_ns = coverage_whole_ns(coverage);
+	out->gaps = (gap == COVERAGE_NO_COUNTERS ? GAP_NO_COUNTERS : 0) |
+		    (gap == COVERAGE_DETACHED || child->gained_privilege ? GAP_DETACHED : 0);
+	out->verdict = out->gaps ? PMC_SPOILED_NOT_COUNTED : 0;
+	out->unchecked = meter->has_no_clock ? CLAIM_COVERAGE : 0;
+	for (unsigned type = 0; type < meter->types.n; type++)
+		if (out->running_ns_on[type] && counters_are_unchecked(&meter->types.type[type]))
+			out->unchecked |= CLAIM_COUNTERS;
+}
+
 static int run(struct meter *meter, const struct share *shares, struct child *child,
 	       struct run *out, struct error *error)
 {
 	int r = child_prepare(child, -1, error);
 	struct sibling_watch sibling;
 	struct roundings roundings = { 0 };
+	struct coverage coverage;
 
 	if (r < 0)
 		return r;
@@ -179,17 +221,16 @@ static int run(struct meter *meter, const struct share *shares, struct child *ch
 	child_start(child);
 	/* One of these reads may fail while the command forks; only the last one counts. */
 	while ((r = child_wait(child, next_read_ms(meter, shares, child), error)) == 0)
-		read_groups(meter, shares, child, out, &roundings, NULL);
-	if (r < 0 || (r = read_groups(meter, shares, child, out, &roundings, error)) < 0)
+		read_groups(meter, shares, child, out, &roundings, &coverage, NULL);
+	if (r < 0 || (r = read_groups(meter, shares, child, out, &roundings, &coverage, error)) < 0)
 		return r;
-	if (out->running_ns == 0)
+	if (coverage.running_ns == 0 && !child->interrupted)
 		return error_set(
 			error, PMC_CAUSE_NOT_COUNTED,
-			"nothing was counted: the command is setuid, or ran only where "
-			"something else had the counters; see `pmcctl status`, or use --cpu");
+			"nothing was counted: the command ran only where something else had the "
+			"counters; see `pmcctl status`, or use --cpu");
 
-	if (out->running_ns + TOLERATED_GAP_NS < out->enabled_ns)
-		out->verdict = PMC_SPOILED_NOT_COUNTED;
+	judge_coverage(meter, child, &coverage, out);
 	roundings.slots += (double)(child->n_switches - MIN(child->n_switches, roundings.n_seen)) *
 			   (double)roundings.most_slots;
 	for (unsigned type = 0; type < meter->types.n; type++) {

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "count/routes.h"
+#include "judge.h"
 #include "output.h"
+#include "privileged.h"
 
 int results_open(FILE **out, const struct arguments *arguments, FILE *usual, struct error *error)
 {
@@ -36,6 +38,19 @@ static void close_route(struct measurement *measurement)
 	schedule_free(&measurement->schedule);
 }
 
+static int check_followable(const struct child *child, struct error *error)
+{
+	const char *why = program_cannot_be_followed(child->path);
+
+	if (!why)
+		return 0;
+	return error_set(
+		error, PMC_CAUSE_PROTECTED_PROCESS,
+		"'%.200s', or its interpreter, is %s, so the kernel would stop counting it; "
+		"count an ordinary copy, or its whole CPU with --cpu",
+		child->argv[0], why);
+}
+
 static int try_route(void *context, enum pmc_route route, struct error *error)
 {
 	struct measurement *measurement = context;
@@ -46,7 +61,10 @@ static int try_route(void *context, enum pmc_route route, struct error *error)
 	meter->route = route;
 	meter->operations = route == PMC_ROUTE_MSR ? &meter_on_cpu : &meter_following;
 	meter->simulated = false;
+	measurement->child.is_followed = route != PMC_ROUTE_MSR;
 	r = meter->operations->open(meter, error);
+	if (r == 0 && measurement->child.is_followed)
+		r = check_followable(&measurement->child, error);
 	if (r == 0)
 		r = schedule_build(&measurement->schedule, meter, &measurement->lists, error);
 	/* Every pass now, so that none is refused later; backwards, to end on the first. */
@@ -97,6 +115,9 @@ static int run_all(struct measurement *measurement, struct error *error)
 	int r = 0;
 
 	measurement->runs = must_have(calloc(n_all, sizeof(*measurement->runs)));
+	if (n_all > 1)
+		inputs_find(&measurement->inputs);
+	child->counts_reads = inputs_need_bytes_read(&measurement->inputs);
 	while (r == 0 && measurement->n_runs < n_all && !child->interrupted) {
 		const struct pass *pass =
 			&measurement->schedule.passes[measurement->n_runs / repeat];
@@ -105,8 +126,11 @@ static int run_all(struct measurement *measurement, struct error *error)
 		show_progress(measurement, n_all);
 		if (measurement->n_runs > 0)
 			r = meter->operations->arm(meter, pass->shares, error);
+		inputs_before_run(&measurement->inputs);
 		if (r == 0)
 			r = meter->operations->run(meter, pass->shares, child, run, error);
+		if (r == 0)
+			judge_run(measurement, pass, run);
 		run->elapsed_ns = child->elapsed_ns;
 		measurement->status = measurement->status ? measurement->status : child->status;
 		measurement->n_runs++;
@@ -114,6 +138,8 @@ static int run_all(struct measurement *measurement, struct error *error)
 	if (measurement->n_runs < n_all && measurement->status == 0)
 		measurement->status = 128 + SIGINT;
 	show_progress(measurement, r < 0 ? 0 : n_all);
+	if (r == 0)
+		judge_same_work(measurement);
 	if (r == 0 && meter->operations->finish)
 		r = meter->operations->finish(meter, error);
 	meter->operations->close(meter);
@@ -149,6 +175,7 @@ void measurement_free(struct measurement *measurement)
 	if (!measurement->arguments)
 		return;
 	child_abandon(&measurement->child);
+	inputs_free(&measurement->inputs);
 	close_route(measurement);
 	connection_close(&measurement->meter.connection);
 	event_lists_free(&measurement->lists);

@@ -3,12 +3,14 @@
 
 #include <stdio.h>
 
+#include "inputs.h"
 #include "schedule.h"
 
 struct measurement {
 	const struct arguments *arguments;
 	struct event_lists lists;
 	struct child child;
+	struct inputs inputs;
 	struct meter meter;
 	struct schedule schedule;
 	FILE *stream;     /* for the results */

@@ -4,6 +4,7 @@
 #include "child.h"
 #include "count/breakdown.h"
 #include "count/cpu-load.h"
+#include "count/evidence.h"
 #include "count/groups.h"
 #include "count/others.h"
 #include "count/tenancy.h"
@@ -15,11 +16,19 @@ struct share {
 	struct pmu_selection selection;
 };
 
+#define GAP_NO_COUNTERS BIT(0)
+#define GAP_DETACHED BIT(1)
+#define GAP_STUCK BIT(2)
+
 struct run {
 	struct sample samples[HOST_MAX_PMUS];
 	unsigned verdict;
 	unsigned unchecked; /* the CLAIM_ bits for which there is no evidence either way */
+	unsigned gaps;      /* with PMC_SPOILED_NOT_COUNTED: the GAP_ bits that say why */
+	int status;
+	uint32_t stuck[HOST_MAX_PMUS]; /* the events whose 0 is no count */
 	uint64_t elapsed_ns, enabled_ns, running_ns;
+	uint64_t running_ns_on[HOST_MAX_PMUS]; /* where there are several types of core */
 	double others_seconds; /* of other tasks, in the counts; NaN if it cannot be known */
 };
 
@@ -28,6 +37,7 @@ struct meter {
 	enum pmc_route route;
 	int cpu; /* or -1 */
 	bool simulated, includes_kernel;
+	bool has_no_clock;       /* the broker is too old to open one */
 	struct core_types types; /* of a leased CPU, only the core is filled in */
 	struct connection connection;
 	struct tenancy tenancy;

@@ -2,12 +2,6 @@
 
 #include "output.h"
 
-/* One thing to count, as each type of core has it. */
-struct want {
-	struct pmu_item item[HOST_MAX_PMUS];
-	uint32_t types;
-};
-
 static int select_alone(struct meter *meter, unsigned type, const struct pmu_item *item,
 			struct share *share, struct error *error)
 {
@@ -84,21 +78,39 @@ static int add_to_pass(struct pass *pass, struct meter *meter, const struct want
 	return 0;
 }
 
-/* Takes the first pass with room. With @base, that pass counts it too. @want may then be NULL. */
+static bool is_anchor(const struct schedule *schedule, const struct meter *meter,
+		      const struct want *want)
+{
+	if (!schedule->anchor_kind || want->types != schedule->anchor.types)
+		return false;
+	FOR_EACH_BIT(type, want->types) {
+		const struct pmu_core *core = &meter->types.type[type].core;
+		struct pmu_event wanted, anchor;
+
+		if (pmu_item_is_topdown(&want->item[type]) ||
+		    pmu_item_resolve(&want->item[type], core, &wanted, NULL) < 0 ||
+		    pmu_item_resolve(&schedule->anchor.item[type], core, &anchor, NULL) < 0 ||
+		    wanted.counters || !pmu_event_same(&wanted, &anchor, core))
+			return false;
+	}
+	return true;
+}
+
+/* Takes the first pass with room. A new pass starts with the anchor. */
 static int find_pass(struct schedule *schedule, struct meter *meter, const struct want *want,
-		     const struct want *base, struct place *place, struct error *error)
+		     struct place *place, struct error *error)
 {
 	for (unsigned index = 0;; index++) {
 		bool fresh = index == schedule->n_passes;
-		struct pass trial =
-			fresh ? (struct pass){ .base = PMU_ABSENT } : schedule->passes[index];
+		struct pass trial = fresh ? (struct pass){ .anchor.pass = (int)index }
+					  : schedule->passes[index];
 		int r = 0;
 
-		if (base && trial.base == PMU_ABSENT) {
-			r = add_to_pass(&trial, meter, base, place, error);
-			trial.base = place->item[0];
-		}
-		if (r == 0 && want)
+		if (fresh && schedule->anchor_kind)
+			r = add_to_pass(&trial, meter, &schedule->anchor, &trial.anchor, error);
+		if (r == 0 && is_anchor(schedule, meter, want))
+			*place = trial.anchor;
+		else if (r == 0)
 			r = add_to_pass(&trial, meter, want, place, error);
 		if (r == -ENOSPC && !fresh)
 			continue;
@@ -144,14 +156,15 @@ static struct want input_want(const struct pmu_formula *formula, unsigned input,
 static int split_formula(struct schedule *schedule, struct meter *meter, uint32_t rings,
 			 struct error *error)
 {
-	const struct want base = input_want(&schedule->formula, 0, rings);
-	int r = find_pass(schedule, meter, NULL, &base, &schedule->inputs[0], error);
+	int r = 0;
 
-	for (unsigned input = 1; r == 0 && input < pmu_formula_n_inputs(&schedule->formula);
+	schedule->anchor_kind = ANCHOR_CYCLES;
+	schedule->anchor = input_want(&schedule->formula, 0, rings);
+	for (unsigned input = 0; r == 0 && input < pmu_formula_n_inputs(&schedule->formula);
 	     input++) {
 		const struct want want = input_want(&schedule->formula, input, rings);
 
-		r = find_pass(schedule, meter, &want, &base, &schedule->inputs[input], error);
+		r = find_pass(schedule, meter, &want, &schedule->inputs[input], error);
 	}
 	schedule->is_split = true;
 	schedule->items[schedule->topdown_item] = schedule->inputs[0];
@@ -170,8 +183,8 @@ static int place_item(struct schedule *schedule, struct meter *meter, unsigned i
 		return split_formula(schedule, meter, item->event.flags, error);
 	r = find_want(schedule, meter, index, &want, error);
 	if (r == 0)
-		return find_pass(schedule, meter, &want, NULL, &schedule->items[index], error);
-	return r == -ENOENT && item->optional ? 0 : r;
+		return find_pass(schedule, meter, &want, &schedule->items[index], error);
+	return (r == -ENOENT || r == -ENOSPC) && item->optional ? 0 : r;
 }
 
 /* Time on a type of core that has no group would look like time that went uncounted. */
@@ -188,13 +201,28 @@ static int fill_empty_shares(struct schedule *schedule, struct meter *meter, str
 	return r;
 }
 
-int schedule_build(struct schedule *schedule, struct meter *meter, struct event_lists *lists,
-		   struct error *error)
+static void choose_anchor(struct schedule *schedule, const struct meter *meter,
+			  enum anchor_kind kind)
+{
+	const struct pmu_item instructions = { "instructions", PMU_ITEM_NAMED,
+					       PMU_NAME_INSTRUCTIONS };
+	const struct pmu_item cycles = { "cycles", PMU_ITEM_NAMED, PMU_NAME_CYCLES };
+
+	schedule->anchor_kind = kind;
+	for (unsigned type = 0; type < meter->types.n; type++) {
+		schedule->anchor.item[type] = kind == ANCHOR_CYCLES ? cycles : instructions;
+		schedule->anchor.types |= schedule->lists[type] ? BIT(type) : 0;
+	}
+}
+
+static int build_with_anchor(struct schedule *schedule, struct meter *meter,
+			     struct event_lists *lists, enum anchor_kind kind, struct error *error)
 {
 	int r;
 
 	*schedule = (struct schedule){ .topdown_item = PMU_ABSENT };
 	r = load_lists(schedule, meter, lists, error);
+	choose_anchor(schedule, meter, kind);
 	for (unsigned i = 0; r == 0 && i < schedule->list->n_items; i++) {
 		if (!pmu_item_is_topdown(&schedule->list->items[i]))
 			continue;
@@ -215,6 +243,29 @@ int schedule_build(struct schedule *schedule, struct meter *meter, struct event_
 			"none of the events can be counted here; add one that can, such as "
 			"'instructions'");
 	return r < 0 ? r : fill_empty_shares(schedule, meter, error);
+}
+
+int schedule_build(struct schedule *schedule, struct meter *meter, struct event_lists *lists,
+		   struct error *error)
+{
+	int r = build_with_anchor(schedule, meter, lists, ANCHOR_NONE, error);
+	CLEANUP(freep) struct schedule *anchored = NULL;
+
+	if (r < 0 || schedule->n_passes == 1 || schedule->is_split)
+		return r;
+	/* If neither anchor fits beside every event, the passes stay as they are, and unchecked. */
+	anchored = must_have(malloc(sizeof(*anchored)));
+	for (enum anchor_kind kind = ANCHOR_INSTRUCTIONS; kind <= ANCHOR_CYCLES; kind++) {
+		struct error ignored;
+
+		if (build_with_anchor(anchored, meter, lists, kind, &ignored) == 0) {
+			schedule_free(schedule);
+			*schedule = *anchored;
+			break;
+		}
+		schedule_free(anchored);
+	}
+	return 0;
 }
 
 void schedule_free(struct schedule *schedule)

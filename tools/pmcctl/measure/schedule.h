@@ -10,9 +10,21 @@ struct place {
 	int item[HOST_MAX_PMUS]; /* in each type of core's share; or PMU_ABSENT */
 };
 
+/* One thing to count, as each type of core has it. */
+struct want {
+	struct pmu_item item[HOST_MAX_PMUS];
+	uint32_t types;
+};
+
+enum anchor_kind {
+	ANCHOR_NONE,
+	ANCHOR_INSTRUCTIONS,
+	ANCHOR_CYCLES, /* where a top-down formula, which has them anyway, leaves no counter */
+};
+
 struct pass {
 	struct share shares[HOST_MAX_PMUS];
-	int base; /* the item that is input 0 of a split formula, or PMU_ABSENT */
+	struct place anchor;
 };
 
 struct schedule {
@@ -21,7 +33,12 @@ struct schedule {
 	struct place items[MAX_LISTED_EVENTS];
 	int topdown_item; /* or PMU_ABSENT */
 
-	/* A formula that is too big for one pass. Each of its passes counts input 0, for scale. */
+	/* Several passes all count one event, the anchor, which shows if they did the same work. */
+	enum anchor_kind anchor_kind;
+	struct want anchor;
+
+	/* A formula that is too big for one pass. Its input 0 is then the anchor, and gives scale.
+	 */
 	bool is_split;
 	struct pmu_formula formula;
 	struct place inputs[PMU_MAX_INPUTS];

@@ -9,14 +9,19 @@
 
 struct count_summary {
 	bool available; /* on this machine */
-	bool counted;   /* not if an interrupt came before its pass */
-	unsigned pass, verdict;
+	bool counted;   /* not if an interrupt came before its pass, or its counter stood still */
+	unsigned pass, verdict, unchecked;
 	uint64_t median, min, max;
 	double spread; /* (max - min) / median */
 	uint64_t running_ns;
 	double running_share;
 };
 
+/* Of whatever is counted at @place, in its own units. */
+void summarise_place(const struct measurement *measurement, const struct place *place,
+		     struct count_summary *out);
+
+/* Of an item of the list. A top-down item's count is its slots. */
 void summarise_count(const struct measurement *measurement, unsigned item,
 		     struct count_summary *out);
 
@@ -24,16 +29,12 @@ void summarise_count(const struct measurement *measurement, unsigned item,
 void summarise_breakdown(const struct measurement *measurement, unsigned type,
 			 struct pmu_breakdown *out);
 
-/* The verdict on the results that are shown. */
-unsigned summary_verdict(const struct measurement *measurement);
+struct runs_summary {
+	unsigned verdict, unchecked; /* of the runs that count */
+	unsigned left_out;           /* the verdicts of the others */
+	unsigned n_spoiled, gaps;
+	double seconds;        /* the median */
+	double others_seconds; /* the most in any run; NaN if it is not known for one */
+};
 
-/* The start of the JSON report, and of an entry of its cpus[]. */
-json_object *summary_json(const struct measurement *measurement, json_object **cpus);
-json_object *summary_json_cpu(const struct measurement *measurement, json_object *cpus,
-			      const char *core);
-
-/* "known-work miss 1000, on CPU 3 (Golden Cove), by the msr route" */
-void summary_print_title(const struct measurement *measurement);
-
-/* What the reader must know to trust the results. @prefix starts each line. */
-void summary_print_notes(const struct measurement *measurement, FILE *stream, const char *prefix);
+struct runs_summary summarise_runs(const struct measurement *measurement);

@@ -4,14 +4,12 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "count/evidence.h"
 
 #define BAR_WIDTH 30
 #define TITLE_WIDTH 22
 #define MAX_NOTES 4
 #define RESET_COLOR "\033[0m"
-
-/* Retiring is useful work, so it is the finding only if nothing else takes this much. */
-#define SMALLEST_BOTTLENECK 0.1
 
 static const struct branch {
 	enum pmu_node node;
@@ -25,28 +23,6 @@ static const struct branch {
 static bool has_children(const struct pmu_breakdown *breakdown, enum pmu_node node)
 {
 	return breakdown->levels > 1 && node < PMU_LEVEL1_NODES;
-}
-
-/* The largest share of level 1, and within it the larger of level 2. */
-static enum pmu_node find_bottleneck(const struct pmu_breakdown *breakdown)
-{
-	enum pmu_node worst = PMU_RETIRING;
-	double most = SMALLEST_BOTTLENECK;
-
-	if (pmu_breakdown_problem(breakdown))
-		return PMU_NO_NODE;
-	for (size_t i = 1; i < ARRAY_SIZE(branches); i++) {
-		double share = pmu_breakdown_share(breakdown, branches[i].node);
-
-		worst = share > most ? branches[i].node : worst;
-		most = share > most ? share : most;
-	}
-	if (!has_children(breakdown, worst))
-		return worst;
-	return breakdown->node[PMU_HEAVY_OPERATIONS + worst] >
-			       breakdown->node[PMU_LIGHT_OPERATIONS + worst]
-		       ? PMU_HEAVY_OPERATIONS + worst
-		       : PMU_LIGHT_OPERATIONS + worst;
 }
 
 static const char *why_no_level2(const struct pmu_core *core)
@@ -76,7 +52,7 @@ void tree_add_json(json_object *parent, const struct tree *tree)
 	const struct pmu_breakdown *breakdown = &tree->breakdown;
 	const char *problem = pmu_breakdown_problem(breakdown), *notes[MAX_NOTES];
 	json_object *topdown = json_add_object(parent, "topdown"), *list;
-	enum pmu_node bottleneck = find_bottleneck(breakdown);
+	enum pmu_node bottleneck = conclusion_bottleneck(breakdown);
 
 	json_add_number(topdown, "levels", breakdown->levels);
 	json_add_text(topdown, "method", pmu_method_name(breakdown->method));
@@ -118,14 +94,14 @@ static void print_node(const struct pmu_breakdown *breakdown, enum pmu_node node
 			fputc(indent[0] ? '=' : '#', stream);
 		fputs(colored ? RESET_COLOR : "", stream);
 	}
-	fputs(drawn && node == find_bottleneck(breakdown) ? " <-\n" : "\n", stream);
+	fputs(drawn && node == conclusion_bottleneck(breakdown) ? " <-\n" : "\n", stream);
 }
 
 void tree_print(const struct tree *tree, FILE *stream)
 {
 	const struct pmu_breakdown *breakdown = &tree->breakdown;
 	const char *problem = pmu_breakdown_problem(breakdown), *notes[MAX_NOTES];
-	enum pmu_node bottleneck = find_bottleneck(breakdown);
+	enum pmu_node bottleneck = conclusion_bottleneck(breakdown);
 	char slots[TEXT_COUNT_SIZE];
 
 	fprintf(stream, "%s: ", tree->core ? pmu_core_name(tree->core) : "All cores");
@@ -147,6 +123,10 @@ void tree_print(const struct tree *tree, FILE *stream)
 	}
 	if (problem)
 		fprintf(stream, "\nInvalid: %s.\n", problem);
+	else if (bottleneck == PMU_NO_NODE)
+		fputs("\nNo conclusion: no share leads by more than the error; try level 1, or "
+		      "--cpu.\n",
+		      stream);
 	else
 		fprintf(stream, "\n%s: %s.\n", pmu_node_names[bottleneck].title,
 			pmu_node_names[bottleneck].meaning);

@@ -1,0 +1,102 @@
+#include "judge.h"
+
+#include "count/counters.h"
+#include "summary.h"
+
+/* On a type of core that it only passed through, a command may never have left the kernel. */
+static uint32_t work_on(const struct run *run, unsigned type, unsigned n_types)
+{
+	bool mostly_here = run->running_ns_on[type] * n_types >= run->running_ns;
+
+	return n_types == 1 || mostly_here ? PMU_EVENT_RINGS | WORK_WAS_LONG : 0;
+}
+
+static bool find_stuck_counters(const struct meter *meter, const struct pass *pass, struct run *run)
+{
+	bool any = false;
+
+	for (unsigned type = 0; type < meter->types.n; type++) {
+		const struct pmu_selection *selection = &pass->shares[type].selection;
+
+		run->stuck[type] = counters_stuck(&meter->types.type[type].core, selection->events,
+						  run->samples[type].value, selection->n_events,
+						  work_on(run, type, meter->types.n));
+		any |= run->stuck[type];
+	}
+	return any;
+}
+
+void judge_run(struct measurement *measurement, const struct pass *pass, struct run *run)
+{
+	const struct child *child = &measurement->child;
+	bool is_alone = measurement->schedule.n_passes * measurement->arguments->repeat == 1;
+	bool stuck = find_stuck_counters(&measurement->meter, pass, run);
+
+	run->status = child->status;
+	/* A single run is often ended this way, and its counts are right for what it did, if any.
+	 */
+	if (child->interrupted && (stuck || !is_alone)) {
+		run->verdict |= SPOILED_INTERRUPTED;
+	} else if (stuck && !run->gaps) {
+		run->verdict |= PMC_SPOILED_NOT_COUNTED;
+		run->gaps = GAP_STUCK;
+	}
+	switch (inputs_after_run(&measurement->inputs, child->bytes_read)) {
+	case INPUTS_SAME:
+		break;
+	case INPUTS_USED:
+		run->verdict |= SPOILED_INPUT_USED;
+		break;
+	case INPUTS_UNKNOWN:
+		run->unchecked |= CLAIM_SAME_WORK;
+	}
+}
+
+/* Success, if any run had it. */
+static int usual_status(const struct measurement *measurement)
+{
+	for (unsigned i = 0; i < measurement->n_runs; i++)
+		if (measurement->runs[i].status == 0)
+			return 0;
+	return measurement->runs[0].status;
+}
+
+static bool count_anchor(const struct measurement *measurement, unsigned pass,
+			 struct anchor_counts *out)
+{
+	struct count_summary count;
+
+	summarise_place(measurement, &measurement->schedule.passes[pass].anchor, &count);
+	*out = (struct anchor_counts){ count.min, count.median, count.max };
+	return count.counted && !count.verdict;
+}
+
+static void compare_with_first_pass(struct measurement *measurement, unsigned pass)
+{
+	enum anchor_kind kind = measurement->schedule.anchor_kind;
+	unsigned repeat = measurement->arguments->repeat;
+	struct anchor_counts first, own;
+	bool known = kind && count_anchor(measurement, 0, &first) &&
+		     count_anchor(measurement, pass, &own);
+
+	for (unsigned i = pass * repeat; i < MIN((pass + 1) * repeat, measurement->n_runs); i++) {
+		struct run *run = &measurement->runs[i];
+
+		if (!known)
+			run->unchecked |= run->verdict ? 0 : CLAIM_SAME_WORK;
+		else if (!runs_agree(&first, &own, kind == ANCHOR_CYCLES))
+			run->verdict |= SPOILED_DIFFERENT_WORK;
+	}
+}
+
+void judge_same_work(struct measurement *measurement)
+{
+	int usual = usual_status(measurement);
+
+	for (unsigned i = 0; i < measurement->n_runs; i++)
+		if (measurement->runs[i].status != usual &&
+		    !(measurement->runs[i].verdict & SPOILED_OTHER_WORK))
+			measurement->runs[i].verdict |= SPOILED_DIFFERENT_WORK;
+	for (unsigned pass = 1; pass < measurement->schedule.n_passes; pass++)
+		compare_with_first_pass(measurement, pass);
+}

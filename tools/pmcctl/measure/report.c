@@ -1,0 +1,150 @@
+#include "report.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "count/routes.h"
+#include "verdict.h"
+
+#define SHOWN_COMMAND_SIZE 200
+
+/* By GAP_ bit. */
+static const char *const gaps[] = {
+	"something else had the counters for some of the time, so the counts are too low; see "
+	"`pmcctl status`, or use --cpu",
+	"the command ran a setuid program or one with file capabilities, which the kernel does not "
+	"let perf events follow, so the counts are too low; use --cpu",
+	"a counter stayed at 0 while the command ran, as when a hypervisor withholds it; see "
+	"`pmcctl doctor`",
+};
+
+static bool is_user_mode_only(const struct measurement *measurement)
+{
+	const struct schedule *schedule = &measurement->schedule;
+	bool kernel = measurement->meter.includes_kernel;
+
+	for (unsigned pass = 0; pass < schedule->n_passes; pass++)
+		for (unsigned type = 0; type < measurement->meter.types.n; type++) {
+			const struct pmu_selection *selection =
+				&schedule->passes[pass].shares[type].selection;
+
+			for (unsigned event = 0; event < selection->n_events; event++)
+				kernel |= selection->events[event].flags & PMU_EVENT_KERNEL;
+		}
+	return !kernel;
+}
+
+json_object *report_json(const struct measurement *measurement, json_object **cpus)
+{
+	const struct runs_summary runs = summarise_runs(measurement);
+	const struct meter *meter = &measurement->meter;
+	json_object *root = json_object_new_object(), *unchecked;
+
+	json_add_origin(root, meter->route, meter->simulated, runs.verdict);
+	unchecked = json_add_array(root, "unchecked");
+	FOR_EACH_BIT(bit, runs.unchecked)
+		json_add_text(unchecked, NULL, claim_name(BIT(bit)));
+	json_add_verdict_names(json_add_array(root, "left_out_by"), runs.left_out);
+	json_add_bool(root, "interrupted", measurement->child.interrupted);
+	json_add_bool(root, "user_mode_only", is_user_mode_only(measurement));
+	json_add_bool(root, "includes_kernel", meter->includes_kernel);
+	json_add_number(root, "passes", measurement->schedule.n_passes);
+	json_add_number(root, "repeat", measurement->arguments->repeat);
+	json_add_number(root, "runs", measurement->n_runs);
+	json_add_number(root, "spoiled_runs", runs.n_spoiled);
+	json_add_real(root, "seconds", runs.seconds);
+	json_add_real(root, "other_tasks_seconds", runs.others_seconds);
+	json_add_number(root, "exit_status", measurement->status);
+	*cpus = json_add_array(root, "cpus");
+	return root;
+}
+
+json_object *report_json_cpu(const struct measurement *measurement, json_object *cpus,
+			     const char *core)
+{
+	const struct runs_summary runs = summarise_runs(measurement);
+	const struct meter *meter = &measurement->meter;
+	json_object *cpu = json_add_object(cpus, NULL);
+
+	if (meter->cpu < 0)
+		json_add_null(cpu, "cpu");
+	else
+		json_add_number(cpu, "cpu", meter->cpu);
+	json_add_text(cpu, "core", core);
+	json_add_origin(cpu, meter->route, meter->simulated, runs.verdict);
+	return cpu;
+}
+
+void report_title(const struct measurement *measurement)
+{
+	const struct runs_summary runs = summarise_runs(measurement);
+	const struct meter *meter = &measurement->meter;
+	char command[SHOWN_COMMAND_SIZE] = "", shown[4 * SHOWN_COMMAND_SIZE];
+
+	for (char **word = measurement->child.argv; *word; word++)
+		text_append(command, sizeof(command), "%s%s", command[0] ? " " : "", *word);
+	text_escape(shown, sizeof(shown), command);
+	fprintf(measurement->stream, "'%s%s' %s, by the %s route, in %.3f s\n\n", shown,
+		strlen(command) == sizeof(command) - 1 ? "..." : "",
+		meter->cpu < 0 ? "with its threads and children" : CELL("on CPU %d", meter->cpu),
+		route_name(meter->route), runs.seconds);
+}
+
+void report_remark(const struct measurement *measurement, unsigned verdict, unsigned unchecked,
+		   char remark[CELL_SIZE])
+{
+	char words[CELL_SIZE] = "";
+
+	if (measurement->meter.simulated)
+		text_append(words, sizeof(words), " simulated");
+	if (measurement->child.interrupted)
+		text_append(words, sizeof(words), " interrupted");
+	FOR_EACH_BIT(bit, verdict)
+		text_append(words, sizeof(words), " spoiled:%s", verdict_name(BIT(bit)));
+	FOR_EACH_BIT(bit, summarise_runs(measurement).left_out)
+		text_append(words, sizeof(words), " left-out:%s", verdict_name(BIT(bit)));
+	FOR_EACH_BIT(bit, unchecked)
+		text_append(words, sizeof(words), " unchecked:%s", claim_name(BIT(bit)));
+	snprintf(remark, CELL_SIZE, "%s", text_trim(words));
+}
+
+static void print_causes(FILE *stream, const char *lead, unsigned verdict, unsigned gaps_seen)
+{
+	FOR_EACH_BIT(bit, verdict & ~PMC_SPOILED_NOT_COUNTED)
+		fprintf(stream, "%s: %s.\n", lead, verdict_advice(BIT(bit)));
+	FOR_EACH_BIT(gap, verdict & PMC_SPOILED_NOT_COUNTED ? gaps_seen ?: GAP_NO_COUNTERS : 0)
+		fprintf(stream, "%s: %s.\n", lead, gaps[gap]);
+}
+
+void report_notes(const struct measurement *measurement, FILE *stream, const char *prefix)
+{
+	const struct runs_summary runs = summarise_runs(measurement);
+	unsigned n_passes = measurement->schedule.n_passes;
+	unsigned n_all = n_passes * measurement->arguments->repeat;
+
+	if (n_passes > 1)
+		fprintf(stream,
+			"%sThe events do not fit on the counters together, so the command ran in "
+			"%u passes.\n",
+			prefix, n_passes);
+	if (measurement->child.interrupted && n_all > 1)
+		fprintf(stream, "%sInterrupted after %u of %u runs.\n", prefix, measurement->n_runs,
+			n_all);
+	if (runs.n_spoiled && measurement->arguments->repeat > 1)
+		fprintf(stream, "%s%u of %u runs %s spoiled, and left out where any was clean.\n",
+			prefix, runs.n_spoiled, measurement->n_runs,
+			runs.n_spoiled == 1 ? "was" : "were");
+	print_causes(stream, CELL("%sLeft out", prefix), runs.left_out & ~runs.verdict, runs.gaps);
+	FOR_EACH_BIT(bit, runs.unchecked)
+		fprintf(stream, "%sUnchecked: %s.\n", prefix, claim_doubt(BIT(bit)));
+	if (measurement->meter.includes_kernel)
+		fprintf(stream, "%sKernel mode is included: this platform cannot leave it out.\n",
+			prefix);
+	else if (is_user_mode_only(measurement))
+		fprintf(stream,
+			"%sUser mode only: the kernel's work for the command is not counted; "
+			"--kernel adds it.\n",
+			prefix);
+	print_origin(stream, prefix, measurement->meter.simulated, 0);
+	print_causes(stream, CELL("%sSpoiled", prefix), runs.verdict, runs.gaps);
+}

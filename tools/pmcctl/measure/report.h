@@ -1,0 +1,19 @@
+/* What stat and topdown say around their results: what was run, and how far to trust it. */
+#pragma once
+
+#include "summary.h"
+
+/* The start of the JSON report, and of an entry of its cpus[]. */
+json_object *report_json(const struct measurement *measurement, json_object **cpus);
+json_object *report_json_cpu(const struct measurement *measurement, json_object *cpus,
+			     const char *core);
+
+/* "'known-work miss 1000' on CPU 3, by the msr route, in 0.012 s" */
+void report_title(const struct measurement *measurement);
+
+/* What the reader must know to trust the results. @prefix starts each line. */
+void report_notes(const struct measurement *measurement, FILE *stream, const char *prefix);
+
+/* The same in words for a CSV row, such as "spoiled:moved". It is empty if all is well. */
+void report_remark(const struct measurement *measurement, unsigned verdict, unsigned unchecked,
+		   char remark[CELL_SIZE]);
