@@ -16,6 +16,7 @@ rooms = {
     'pmu/expression.c',
     'pmu/formulas.c',
     'pmu/grammar.c',
+    'pmu/lookup.c',
     'pmu/metric-input.c',
     'pmu/metric.c',
     'pmu/modifiers.c',
@@ -28,6 +29,7 @@ rooms = {
     'pmu/uarch.c',
   ),
   'sys': files(
+    'sys/catalogs.c',
     'sys/constants.c',
     'sys/cpus.c',
     'sys/files.c',

@@ -71,6 +71,8 @@ _pmcctl() {
 
 	if [[ $valued == *" $prev "* ]]; then
 		_pmcctl_value "$prev"
+	elif [[ $cur != -* && ${words[first]} == catalog ]]; then
+		_pmcctl_offer "$cur" <<<update
 	elif [[ $cur != -* && ${words[first]} == @(program|encode|list) ]]; then
 		_pmcctl_events
 	elif [[ $cur != -* && ${words[first]} == @(exec|stat|topdown) ]]; then

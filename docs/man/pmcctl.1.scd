@@ -68,7 +68,15 @@ need membership of the group *pmc*. Start with *pmcctl doctor*.
 	one with a wildcard must match the whole name.
 
 *encode* [*--cpu* _CPU_] [*--cpuid* _FILE_] _EVENT_...
-	Print each event's raw form, which *libpmcclient*(3) accepts, and its name.
+	Print each event's raw form and its name. On a hybrid, the raw form names
+	the type of core that it is for.
+
+*catalog* [*update* [*--from* _URL_]] [*--system*] [*--event-dir* _DIR_]
+	Build each type of core's catalog of vendors' names and metrics if it is
+	missing or out of date, and say what it holds and where that came from.
+	*libpmcclient*(3) takes its names from the same catalogs. *update* first
+	downloads the tables; nothing else uses the network. With *--event-dir*,
+	that folder stays the source until it is removed, or until an update.
 
 *doctor* [*--cpu* _CPUS_] [*--require* _ROUTE_]
 	Check everything that can block a route, give each remedy, and try the
@@ -95,8 +103,15 @@ need membership of the group *pmc*. Start with *pmcctl doctor*.
 	Events, separated by commas. It may be repeated.
 
 *--event-dir* _DIR_
-	Take vendors' names from a checkout of intel/perfmon, or from Linux's
-	_pmu-events_, before libpfm4.
+	Take vendors' names and metrics from a checkout of intel/perfmon, or from
+	Linux's _pmu-events_, before any other source.
+
+*--from* _URL_
+	Download from this copy of Linux's tree, or of intel/perfmon, instead of
+	git.kernel.org. For Linux's layout, the server must list its folders.
+
+*--system*
+	Build the machine's catalogs, which serve every user. It needs root.
 
 *--cpuid* _FILE_
 	Describe a dump from *cpuid -r*, not this machine.
@@ -284,6 +299,12 @@ command may also be *interrupted*, *input-used* or *different-work*.
 	_kernel_, _cpu_, _core_ and _core_type_ to each. *list* has the last three
 	once, with _source_, _note_ and _topdown_[].
 
+*catalog*
+	_catalogs_[] with _cpu_, _core_, _core_type_, _source_ (*event-dir*,
+	*perf*, *download*, *libpfm4* or null), its path or URL as _origin_, the
+	numbers of _events_ and _metrics_, the _file_, and a _note_ that says why a
+	better source gave nothing.
+
 *doctor*
 	_simulated_, _findings_[], _routes_[] and _counters_[]. A finding has _id_,
 	_status_, _detail_, the _cause_ of the errors that it leads to, the routes
@@ -354,6 +375,10 @@ in the results, not in the status; counts that were lost give 8.
 
 *PMC_EVENT_DIR*, *PMC_ROUTE*
 	The defaults of *--event-dir* and *--route*.
+
+*PMC_CATALOG_DIR*
+	The only folder of catalogs. Without it, the user's are in _pmcd/catalogs_
+	under *XDG_CACHE_HOME* or _~/.cache_, and the machine's in _/var/cache/pmcd_.
 
 *PMC_SOCKET*
 	The daemon's socket, instead of _/run/pmcd/pmcd.sock_.

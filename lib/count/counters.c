@@ -36,7 +36,7 @@ static unsigned list_fixed_events(const struct core_type *type, struct pmu_event
 
 	FOR_EACH_BIT(counter, fixed & ~(type->has_watchdog ? BIT(COUNTER_CYCLES) : 0))
 		events[n++] = (struct pmu_event){
-			.config = pmu_fixed_counter_config(counter - COUNTER_FIXED(0)),
+			.config = pmu_fixed_counter_config(counter - COUNTER_FIXED(0), &type->core),
 			.flags = PMU_EVENT_USER | PMU_EVENT_NAMED,
 		};
 	return n;

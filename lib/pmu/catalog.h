@@ -30,7 +30,6 @@ struct pmu_catalog_about {
 	uint64_t stamp;         /* a hash of their sizes and times */
 };
 
-/* All zeros is a valid, empty catalog. */
 struct pmu_catalog {
 	const unsigned char *bytes;
 	size_t size;
@@ -38,6 +37,8 @@ struct pmu_catalog {
 	unsigned n_events, n_metrics;
 	struct pmu_catalog_about about;
 };
+
+#define PMU_CATALOG_EMPTY ((struct pmu_catalog){ .about = { PMU_SOURCE_NONE, "", "", "", "", "" } })
 
 enum pmu_event_home {
 	PMU_HOME_THIS_CORE,
@@ -95,9 +96,9 @@ int pmu_catalog_metric(const struct pmu_catalog *catalog, unsigned index,
 int pmu_catalog_find_event(const struct pmu_catalog *catalog, const char *name,
 			   struct pmu_catalog_event *out, struct error *error);
 
-/* In any case. Returns 1 and the metric's index in @index, which may be NULL; 0; or an errno. */
+/* In any case. Returns 1 and the metric's index in @found, which may be NULL; 0; or an errno. */
 int pmu_catalog_find_metric(const struct pmu_catalog *catalog, const char *name,
-			    struct pmu_catalog_metric *out, unsigned *index, struct error *error);
+			    struct pmu_catalog_metric *out, unsigned *found, struct error *error);
 
 /* What a catalog is written from. */
 struct pmu_catalog_contents {

@@ -31,6 +31,13 @@
 #define ADDRESSABLE_V6 (BITS(15, 0) | BITS(38, 32))
 #define ADDRESSABLE_AMD BITS(5, 0)
 
+/* Arrow Lake H has Crestmont cores beside its Skymont ones. */
+#define ARROW_LAKE_H 0xc5
+#define CRESTMONT 0x20000002
+
+const char *const pmu_kind_prefixes[PMU_CORE_KINDS] = { "cpu", "cpu_core", "cpu_atom",
+							"cpu_lowpower" };
+
 static void decode_identity(struct pmu_core *core, const struct cpuid_leaves *leaves)
 {
 	struct cpuid_registers id = cpuid_get(leaves, CPUID_VENDOR);
@@ -98,6 +105,8 @@ static void decode_intel(struct pmu_core *core, const struct cpuid_leaves *leave
 	core->hybrid_id = cpuid_get(leaves, CPUID_HYBRID).eax;
 	type = FIELD_GET(HYBRID_CORE_TYPE, core->hybrid_id);
 	core->kind = type == 0x20 ? PMU_CORE_EFFICIENCY : PMU_CORE_PERFORMANCE;
+	if (core->family == 6 && core->model == ARROW_LAKE_H && core->hybrid_id == CRESTMONT)
+		core->kind = PMU_CORE_LOW_POWER;
 	core->uarch = pmu_uarch_find(core);
 
 	core->version = FIELD_GET(PERFMON_EAX_VERSION, perfmon.eax);
@@ -183,7 +192,7 @@ const char *pmu_core_kind_name(const struct pmu_core *core)
 {
 	if (!core->hybrid)
 		return NULL;
-	return core->kind == PMU_CORE_EFFICIENCY ? "efficiency" : "performance";
+	return core->kind == PMU_CORE_PERFORMANCE ? "performance" : "efficiency";
 }
 
 unsigned pmu_counter_width(const struct pmu_core *core, unsigned counter)

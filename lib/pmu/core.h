@@ -15,6 +15,8 @@ enum pmu_core_kind {
 	PMU_CORE_ANY,
 	PMU_CORE_PERFORMANCE,
 	PMU_CORE_EFFICIENCY,
+	PMU_CORE_LOW_POWER, /* a second, older type of efficiency core */
+	PMU_CORE_KINDS
 };
 
 struct pmu_core {
@@ -45,6 +47,9 @@ const char *pmu_core_name(const struct pmu_core *core);
 
 /* "performance", "efficiency", or NULL on a machine with one kind of core. */
 const char *pmu_core_kind_name(const struct pmu_core *core);
+
+/* Linux's name for each kind's PMU: "cpu", "cpu_core" and so on. */
+extern const char *const pmu_kind_prefixes[PMU_CORE_KINDS];
 
 static inline uint64_t pmu_core_usable(const struct pmu_core *core)
 {

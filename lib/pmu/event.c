@@ -14,17 +14,44 @@
 #define X86_FLAGS (PMU_EVENT_RINGS | PMU_EVENT_ALONE | PMU_EVENT_NAMED)
 #define PERF_TYPE_FLAGS (PMU_EVENT_PERF_HARDWARE | PMU_EVENT_PERF_CACHE)
 
-/* The programmable event that each fixed counter counts; reference cycles have none. */
-static const uint64_t fixed_equivalents[] = {
-	EVTSEL(0xc0, 0x00), EVTSEL(0x3c, 0x00), PMU_CONFIG_FIXED(2), EVTSEL(0xa4, 0x01),
-	EVTSEL(0x73, 0x00), EVTSEL(0x9c, 0x01), EVTSEL(0xc2, 0x02),
+#define FIXED_COUNTERS 7
+
+/*
+ * The programmable event that each fixed counter counts, and its bit among CPUID's architectural
+ * events. Reference cycles have none.
+ */
+static const struct {
+	uint64_t config;
+	uint32_t architectural;
+} fixed_equivalents[FIXED_COUNTERS] = {
+	{ EVTSEL(0xc0, 0x00), BIT(1) },  { EVTSEL(0x3c, 0x00), BIT(0) },
+	{ PMU_CONFIG_FIXED(2), 0 },      { EVTSEL(0xa4, 0x01), BIT(7) },
+	{ EVTSEL(0x73, 0x00), BIT(9) },  { EVTSEL(0x9c, 0x01), BIT(10) },
+	{ EVTSEL(0xc2, 0x02), BIT(11) },
 };
 
-uint64_t pmu_fixed_counter_config(unsigned n)
+static uint64_t fixed_equivalent(unsigned n, const struct pmu_core *core)
 {
-	return COUNTER_FIXED(n) == COUNTER_SLOTS || n >= ARRAY_SIZE(fixed_equivalents)
-		       ? PMU_CONFIG_FIXED(n)
-		       : fixed_equivalents[n];
+	const uint64_t *own = core->uarch->fixed_events;
+
+	if (own)
+		return n < OWN_FIXED_EVENTS && own[n] ? own[n] : PMU_CONFIG_FIXED(n);
+	return n < FIXED_COUNTERS ? fixed_equivalents[n].config : PMU_CONFIG_FIXED(n);
+}
+
+uint64_t pmu_fixed_counter_config(unsigned n, const struct pmu_core *core)
+{
+	return COUNTER_FIXED(n) == COUNTER_SLOTS ? PMU_CONFIG_FIXED(n) : fixed_equivalent(n, core);
+}
+
+uint64_t pmu_config_without_fixed(uint64_t config, const struct pmu_core *core)
+{
+	for (unsigned n = 0; core->style == PMU_STYLE_INTEL && n < FIXED_COUNTERS; n++)
+		if ((config & ~EVTSEL_ANY) == PMU_CONFIG_FIXED(n) &&
+		    !(core->counters & BIT(COUNTER_FIXED(n))) &&
+		    core->architectural & fixed_equivalents[n].architectural)
+			return fixed_equivalent(n, core) | (config & EVTSEL_ANY);
+	return config;
 }
 
 static bool is_pseudo_event(const struct pmu_event *event, const struct pmu_core *core)
@@ -48,9 +75,8 @@ static uint64_t fixed_counter_for(const struct pmu_event *event, const struct pm
 {
 	uint64_t config = event->config & ~EVTSEL_ANY;
 
-	for (unsigned n = 0; core->style == PMU_STYLE_INTEL && n < ARRAY_SIZE(fixed_equivalents);
-	     n++)
-		if (config == fixed_equivalents[n] || config == PMU_CONFIG_FIXED(n))
+	for (unsigned n = 0; core->style == PMU_STYLE_INTEL && n < FIXED_COUNTERS; n++)
+		if (config == fixed_equivalent(n, core) || config == PMU_CONFIG_FIXED(n))
 			return BIT(COUNTER_FIXED(n));
 	return 0;
 }
@@ -195,7 +221,9 @@ static void append_counters(char *buffer, uint64_t counters)
 			    counters & low_bits(counter) ? "+" : "", counter - COUNTER_FIXED(0));
 }
 
-static void format_fields(char *buffer, uint64_t config)
+/* Each setting follows @separator. */
+static void append_settings(char *buffer, const struct pmu_event *event, uint64_t mask,
+			    char separator)
 {
 	static const struct {
 		uint64_t mask;
@@ -205,35 +233,61 @@ static void format_fields(char *buffer, uint64_t config)
 		{ EVTSEL_INV, "inv" },       { EVTSEL_EQ, "eq" },       { EVTSEL_ANY, "any" },
 	};
 	const size_t size = PMU_EVENT_TEXT_SIZE;
+	uint64_t config = event->config & mask;
 
-	snprintf(buffer, size, "0x%02" PRIx64 ":0x%02" PRIx64,
-		 FIELD_GET(EVTSEL_AMD_EVENT_HIGH, config) << 8 | FIELD_GET(EVTSEL_EVENT, config),
-		 FIELD_GET(EVTSEL_UMASK, config));
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
 		if (!(config & fields[i].mask))
 			continue;
-		text_append(buffer, size, ":%s", fields[i].name);
+		text_append(buffer, size, "%c%s", separator, fields[i].name);
 		if (count_bits(fields[i].mask) > 1)
 			text_append(buffer, size, "=%" PRIu64, FIELD_GET(fields[i].mask, config));
 	}
+	if (event->extra)
+		text_append(buffer, size, "%cconfig1=%#" PRIx64, separator, event->extra);
+	if (event->flags & PMU_EVENT_ALONE)
+		text_append(buffer, size, "%calone", separator);
+}
+
+static const char *append_rings_and_counters(char *buffer, const struct pmu_event *event,
+					     const char *separator)
+{
+	if (event->flags & PMU_EVENT_KERNEL)
+		text_append(buffer, PMU_EVENT_TEXT_SIZE, "%s%s", separator,
+			    event->flags & PMU_EVENT_USER ? "uk" : "k");
+	if (event->counters & ~BIT(COUNTER_METRICS))
+		append_counters(buffer, event->counters);
+	return buffer;
 }
 
 const char *pmu_event_format(const struct pmu_event *event, char buffer[PMU_EVENT_TEXT_SIZE])
 {
-	const size_t size = PMU_EVENT_TEXT_SIZE;
-
+	uint64_t config = event->config;
 	/* Other architectures use bits that have no name on x86. */
-	if (event->config & ~SPELLED_BITS)
-		snprintf(buffer, size, "r%" PRIx64, event->config);
+	bool spelled = !(config & ~SPELLED_BITS);
+
+	if (spelled)
+		snprintf(buffer, PMU_EVENT_TEXT_SIZE, "0x%02" PRIx64 ":0x%02" PRIx64,
+			 FIELD_GET(EVTSEL_AMD_EVENT_HIGH, config) << 8 |
+				 FIELD_GET(EVTSEL_EVENT, config),
+			 FIELD_GET(EVTSEL_UMASK, config));
 	else
-		format_fields(buffer, event->config);
-	if (event->extra)
-		text_append(buffer, size, ":config1=%#" PRIx64, event->extra);
-	if (event->flags & PMU_EVENT_ALONE)
-		text_append(buffer, size, ":alone");
-	if (event->flags & PMU_EVENT_KERNEL)
-		text_append(buffer, size, event->flags & PMU_EVENT_USER ? ":uk" : ":k");
-	if (event->counters & ~BIT(COUNTER_METRICS))
-		append_counters(buffer, event->counters);
-	return buffer;
+		snprintf(buffer, PMU_EVENT_TEXT_SIZE, "r%" PRIx64, config);
+	append_settings(buffer, event, spelled ? UINT64_MAX : 0, ':');
+	return append_rings_and_counters(buffer, event, ":");
+}
+
+const char *pmu_event_format_for(const struct pmu_event *event, const struct pmu_core *core,
+				 char buffer[PMU_EVENT_TEXT_SIZE])
+{
+	uint64_t config = event->config;
+
+	if (!core->hybrid)
+		return pmu_event_format(event, buffer);
+	/* As in perf, the second umask is the high byte of the first. */
+	snprintf(buffer, PMU_EVENT_TEXT_SIZE, "%s/event=0x%02" PRIx64 ",umask=0x%02" PRIx64,
+		 pmu_kind_prefixes[core->kind], FIELD_GET(EVTSEL_EVENT, config),
+		 FIELD_GET(EVTSEL_UMASK2, config) << 8 | FIELD_GET(EVTSEL_UMASK, config));
+	append_settings(buffer, event, ~EVTSEL_UMASK2, ',');
+	text_append(buffer, PMU_EVENT_TEXT_SIZE, "/");
+	return append_rings_and_counters(buffer, event, "");
 }

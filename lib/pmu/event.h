@@ -54,6 +54,7 @@ enum pmu_item_kind {
 	PMU_ITEM_NAMED,
 	PMU_ITEM_TOPDOWN,
 	PMU_ITEM_TOPDOWN2,
+	PMU_ITEM_VENDOR, /* a name that is looked up once the core is known */
 };
 
 #define PMU_ITEM_TEXT_SIZE 160
@@ -65,6 +66,12 @@ struct pmu_item {
 	struct pmu_event event;     /* for a name, only what the modifiers add */
 	enum pmu_core_kind only_on; /* from cpu_core/.../ or cpu_atom/.../ */
 	bool optional;
+	bool whole_select; /* libpfm's raw form, whose ring bits count */
+	bool elsewhere;    /* a vendor's name that only the machine's other type of core has */
+
+	/* For PMU_ITEM_VENDOR. A labelled item keeps its spelling in @text too, after the label. */
+	uint8_t spelling_at;
+	const struct pmu_vocabulary *vocabulary;
 };
 
 static inline bool pmu_item_is_topdown(const struct pmu_item *item)
@@ -72,13 +79,21 @@ static inline bool pmu_item_is_topdown(const struct pmu_item *item)
 	return item->kind == PMU_ITEM_TOPDOWN || item->kind == PMU_ITEM_TOPDOWN2;
 }
 
+#define PMU_NAME_ELSEWHERE 1
+
 /*
- * Supplies the names that the library does not know. @name comes without its modifiers, which
- * are laid over @event afterwards. Returns 0, or a negative errno: -ENOENT for an unknown name.
+ * Supplies the vendors' names. @name comes in lower case and without its modifiers, which are laid
+ * over @event afterwards. Returns 0; PMU_NAME_ELSEWHERE for a name of a hybrid's other type of
+ * core; or a negative errno, which is -ENOENT for an unknown name.
  */
 struct pmu_vocabulary {
 	int (*find)(void *context, const char *name, struct pmu_event *event, struct error *error);
 	void *context;
+	const struct pmu_core *core; /* if set, an item for another kind of core is not looked up */
+
+	/* In place of @find, before the core is known. The vocabulary must outlast its items. */
+	int (*find_later)(void *context, const struct pmu_core *core, const char *name,
+			  struct pmu_event *event, struct error *error);
 };
 
 /* Parses one item. @vocabulary may be NULL. Returns 0, -EINVAL, or -ENOENT for an unknown name. */
@@ -88,6 +103,13 @@ int pmu_item_parse(struct pmu_item *item, const char *text, const struct pmu_voc
 /* Parses a comma-separated list. Returns the number of items, or -ENOSPC for more than @max. */
 int pmu_list_parse(struct pmu_item *items, unsigned max, const char *text,
 		   const struct pmu_vocabulary *vocabulary, struct error *error);
+
+/* Copies @item, with a PMU_ITEM_VENDOR looked up for @core. It fails as pmu_item_parse() does. */
+int pmu_item_bind(const struct pmu_item *item, const struct pmu_core *core, struct pmu_item *out,
+		  struct error *error);
+
+/* Whether the item's prefix, such as cpu_core/, lets it count on @core. */
+bool pmu_item_is_for(const struct pmu_item *item, const struct pmu_core *core);
 
 /* Gives @rings to the items that name none. Those still without count user mode. */
 void pmu_items_default_rings(struct pmu_item *items, unsigned n_items, uint32_t rings);
@@ -125,9 +147,16 @@ bool pmu_event_same(const struct pmu_event *a, const struct pmu_event *b,
 		    const struct pmu_core *core);
 
 /* The config by which perf asks for fixed counter @n. */
-uint64_t pmu_fixed_counter_config(unsigned n);
+uint64_t pmu_fixed_counter_config(unsigned n, const struct pmu_core *core);
+
+/* @config, or if that is for a fixed counter which @core lacks, the same event for the others. */
+uint64_t pmu_config_without_fixed(uint64_t config, const struct pmu_core *core);
 
 #define PMU_EVENT_TEXT_SIZE 160
 
 /* The raw spelling, which pmu_item_parse() reads back. Returns @buffer. */
 const char *pmu_event_format(const struct pmu_event *event, char buffer[PMU_EVENT_TEXT_SIZE]);
+
+/* The same, but on a hybrid as cpu_core/.../, which no other type of core will count. */
+const char *pmu_event_format_for(const struct pmu_event *event, const struct pmu_core *core,
+				 char buffer[PMU_EVENT_TEXT_SIZE]);

@@ -14,7 +14,8 @@ struct parser {
 	struct pmu_item *item;
 	struct pmu_modifiers modifiers;
 	const struct pmu_vocabulary *vocabulary;
-	struct error *error;
+	struct error *error; /* never NULL */
+	int failure; /* of a look-up that says nothing about the name, such as a bad table */
 };
 
 struct words {
@@ -31,7 +32,7 @@ static int split(struct parser *parser, struct words *words, const char *text,
 {
 	char *out = words->storage;
 
-	words->n = 0;
+	*words = (struct words){ .word = { out } };
 	for (;;) {
 		if (words->n == MAX_WORDS)
 			return reject(parser, "more than %d parts; drop some modifiers", MAX_WORDS);
@@ -73,8 +74,8 @@ static bool find_portable(struct pmu_item *item, const char *name)
 	for (enum pmu_name id = 0; id < PMU_NAMES && !strpbrk(name, ":."); id++) {
 		const struct pmu_portable_name *known = &pmu_portable_names[id];
 
-		if (text_distance(name, known->name) == 0 ||
-		    (known->alias && text_distance(name, known->alias) == 0)) {
+		if (text_alike(name, known->name) ||
+		    (known->alias && text_alike(name, known->alias))) {
 			item->kind = PMU_ITEM_NAMED;
 			item->name = id;
 			return true;
@@ -88,6 +89,30 @@ static bool is_portable(const char *name)
 	return find_portable(&(struct pmu_item){ 0 }, name);
 }
 
+static int find_vendor_name(struct parser *parser, const char *name)
+{
+	const struct pmu_vocabulary *vocabulary = parser->vocabulary;
+	struct pmu_item *item = parser->item;
+	int r;
+
+	if (!vocabulary->find) {
+		item->kind = PMU_ITEM_VENDOR;
+		item->vocabulary = vocabulary;
+		return 0;
+	}
+	if (vocabulary->core && !pmu_item_is_for(item, vocabulary->core))
+		return 0;
+	/* "A:B" may have been the name, so "A" with the modifier B must not stand in for it. */
+	if (parser->failure)
+		return parser->failure;
+	parser->error->cause = PMC_CAUSE_UNKNOWN_NAME;
+	r = vocabulary->find(vocabulary->context, name, &item->event, parser->error);
+	if (r < 0 && parser->error->cause != PMC_CAUSE_UNKNOWN_NAME)
+		parser->failure = r;
+	item->elsewhere = r == PMU_NAME_ELSEWHERE;
+	return MIN(r, 0);
+}
+
 static int find_name(struct parser *parser, const char *name)
 {
 	const char *nearest = "topdown";
@@ -95,8 +120,7 @@ static int find_name(struct parser *parser, const char *name)
 	if (find_portable(parser->item, name))
 		return 0;
 	if (parser->vocabulary)
-		return parser->vocabulary->find(parser->vocabulary->context, name,
-						&parser->item->event, parser->error);
+		return find_vendor_name(parser, name);
 	for (enum pmu_name id = 0; id < PMU_NAMES; id++)
 		if (text_distance(name, pmu_portable_names[id].name) < text_distance(name, nearest))
 			nearest = pmu_portable_names[id].name;
@@ -148,6 +172,7 @@ static int parse_hex(struct parser *parser, const struct words *words)
 			      "'%s' could be a umask or a modifier; write %s:0x%s or %s:0x0:%s",
 			      next, head, next, head, next);
 	parser->item->event.config = value;
+	parser->item->whole_select = true;
 	return add_modifiers(parser, words, 1);
 }
 
@@ -279,25 +304,35 @@ static int add_terms(struct parser *parser, const struct words *terms)
 	}
 	if (n_sources + has_code != 1)
 		return reject(parser, "give exactly one of event=, config= or a name");
-	if (parser->item->kind != PMU_ITEM_RAW && parser->modifiers.config_set & EVTSEL_UMASK)
+	if (parser->item->kind != PMU_ITEM_RAW && parser->item->kind != PMU_ITEM_VENDOR &&
+	    parser->modifiers.config_set & EVTSEL_UMASK)
 		return reject(parser, "a portable name takes no umask; use event=");
 	return 0;
 }
 
-static void take_label(struct pmu_item *item)
+/* "cpu/a,name=b/" becomes "b", a NUL, and "cpu/a,name=/". */
+static int take_label(struct parser *parser)
 {
-	for (char *at = item->text; (at = strpbrk(at, "/,")); at++) {
-		size_t length;
+	struct pmu_item *item = parser->item;
+	char label[PMU_ITEM_TEXT_SIZE], *at = item->text;
+	size_t length;
 
-		if (strncasecmp(at + 1, "name=", 5) != 0)
-			continue;
-		length = strcspn(at + 6, "/,");
-		if (length > 0) {
-			memmove(item->text, at + 6, length);
-			item->text[length] = '\0';
-		}
-		return;
+	while ((at = strpbrk(at, "/,")) && strncasecmp(++at, "name=", 5) != 0)
+		continue;
+	length = at ? strcspn(at += 5, "/,") : 0;
+	if (length == 0)
+		return 0;
+	if (item->kind == PMU_ITEM_VENDOR && strlen(item->text) + 2 > sizeof(item->text))
+		return reject(parser, "it is too long to have a label; shorten the label");
+	memcpy(label, at, length);
+	memmove(at, at + length, strlen(at + length) + 1);
+	if (item->kind == PMU_ITEM_VENDOR) {
+		item->spelling_at = length + 1;
+		memmove(item->text + item->spelling_at, item->text, strlen(item->text) + 1);
 	}
+	memcpy(item->text, label, length);
+	item->text[length] = '\0';
+	return 0;
 }
 
 /* cpu/event=0xd1,umask=0x10/u */
@@ -309,12 +344,10 @@ static int parse_terms(struct parser *parser, char *text)
 
 	if (!text)
 		return reject(parser, "the closing '/' is missing; write cpu/event=N,umask=N/");
-	if (strcmp(pmu, "cpu_core") == 0)
-		parser->item->only_on = PMU_CORE_PERFORMANCE;
-	else if (strcmp(pmu, "cpu_atom") == 0)
-		parser->item->only_on = PMU_CORE_EFFICIENCY;
-	else if (strcmp(pmu, "cpu") != 0)
-		return reject(parser, "'%s' is not a core PMU; use cpu, cpu_core or cpu_atom", pmu);
+	while (strcmp(pmu, pmu_kind_prefixes[parser->item->only_on]) != 0)
+		if (++parser->item->only_on == PMU_CORE_KINDS)
+			return reject(parser,
+				      "'%s' is not a core PMU; use cpu, cpu_core or cpu_atom", pmu);
 
 	r = split(parser, &words, inside, ",");
 	if (r == 0)
@@ -324,9 +357,7 @@ static int parse_terms(struct parser *parser, char *text)
 		if (r == 0)
 			r = add_modifiers(parser, &words, 0);
 	}
-	if (r == 0)
-		take_label(parser->item);
-	return r;
+	return r == 0 ? take_label(parser) : r;
 }
 
 /* libpfm writes "skl::NAME". The prefix stays on the name, for the vocabulary to judge. */
@@ -405,7 +436,9 @@ static int clean(struct parser *parser, const char *text, size_t length)
 static int parse_item(struct pmu_item *item, const char *text, size_t length,
 		      const struct pmu_vocabulary *vocabulary, struct error *error)
 {
-	struct parser parser = { .item = item, .vocabulary = vocabulary, .error = error };
+	struct error unwanted;
+	struct parser parser = { item, .vocabulary = vocabulary,
+				 .error = error ? error : &unwanted };
 	char lower[PMU_ITEM_TEXT_SIZE];
 	int r;
 
@@ -423,6 +456,9 @@ static int parse_item(struct pmu_item *item, const char *text, size_t length,
 	    (item->event.config || item->event.extra || item->event.counters ||
 	     item->event.flags & ~PMU_EVENT_RINGS))
 		r = reject(&parser, "top-down takes only the modifiers u and k");
+	/* Which of its words are modifiers is settled only once it is bound. */
+	if (item->kind == PMU_ITEM_VENDOR)
+		item->event = (struct pmu_event){ 0 };
 	if (r < 0)
 		error_prefix(error, "event '%.*s': ", (int)MIN(length, sizeof(lower)), text);
 	return MIN(r, 0);
@@ -432,6 +468,38 @@ int pmu_item_parse(struct pmu_item *item, const char *text, const struct pmu_voc
 		   struct error *error)
 {
 	return parse_item(item, text, strnlen(text, LONGEST_LIST), vocabulary, error);
+}
+
+struct binding {
+	const struct pmu_vocabulary *later;
+	const struct pmu_core *core;
+};
+
+static int find_now(void *context, const char *name, struct pmu_event *event, struct error *error)
+{
+	const struct binding *binding = context;
+
+	return binding->later->find_later(binding->later->context, binding->core, name, event,
+					  error);
+}
+
+int pmu_item_bind(const struct pmu_item *item, const struct pmu_core *core, struct pmu_item *out,
+		  struct error *error)
+{
+	struct binding binding = { item->vocabulary, core };
+	const struct pmu_vocabulary now = { find_now, &binding, core };
+	const char *spelling = item->text + item->spelling_at;
+	int r;
+
+	if (item->kind != PMU_ITEM_VENDOR) {
+		*out = *item;
+		return 0;
+	}
+	r = parse_item(out, spelling, strlen(spelling), &now, error);
+	memcpy(out->text, item->text, sizeof(out->text));
+	out->optional = item->optional;
+	pmu_items_default_rings(out, 1, item->event.flags);
+	return r;
 }
 
 int pmu_list_parse(struct pmu_item *items, unsigned max, const char *text,

@@ -113,21 +113,33 @@ bool pmu_event_must_move(const struct pmu_event *event, const struct pmu_core *c
 	return false;
 }
 
-/* libpfm's raw values are whole selects. Their rings count, unless a modifier names others. */
-static void split_select(struct pmu_event *event)
+/*
+ * libpfm's raw values are whole selects, and their rings count unless a modifier names others.
+ * perf takes no ring from its raw values.
+ */
+static uint32_t rings_of(const struct pmu_item *item)
 {
-	if (!(event->flags & PMU_EVENT_RINGS))
-		event->flags |= (event->config & EVTSEL_USR ? PMU_EVENT_USER : 0) |
-				(event->config & EVTSEL_OS ? PMU_EVENT_KERNEL : 0);
-	event->config &= ~(EVTSEL_USR | EVTSEL_OS | EVTSEL_INT | EVTSEL_EN);
+	uint64_t select = item->whole_select ? item->event.config : 0;
+
+	if (item->event.flags & PMU_EVENT_RINGS)
+		return item->event.flags & PMU_EVENT_RINGS;
+	return (select & EVTSEL_USR ? PMU_EVENT_USER : 0) |
+	       (select & EVTSEL_OS ? PMU_EVENT_KERNEL : 0);
 }
 
 void pmu_items_default_rings(struct pmu_item *items, unsigned n_items, uint32_t rings)
 {
 	for (unsigned i = 0; i < n_items; i++)
-		if (!(items[i].event.flags & PMU_EVENT_RINGS) &&
-		    !(items[i].event.config & (EVTSEL_USR | EVTSEL_OS)))
+		if (!rings_of(&items[i]))
 			items[i].event.flags |= rings;
+}
+
+bool pmu_item_is_for(const struct pmu_item *item, const struct pmu_core *core)
+{
+	/* Both types of efficiency core have the portable names, but they differ in their codes. */
+	if (item->only_on == PMU_CORE_EFFICIENCY && core->kind == PMU_CORE_LOW_POWER)
+		return item->kind == PMU_ITEM_NAMED || pmu_item_is_topdown(item);
+	return !item->only_on || item->only_on == core->kind;
 }
 
 int pmu_item_resolve(const struct pmu_item *item, const struct pmu_core *core,
@@ -135,21 +147,31 @@ int pmu_item_resolve(const struct pmu_item *item, const struct pmu_core *core,
 {
 	struct pmu_event event = item->event;
 
-	if (item->only_on && item->only_on != core->kind)
+	if (item->kind == PMU_ITEM_VENDOR) {
+		struct pmu_item bound;
+		int r = pmu_item_bind(item, core, &bound, error);
+
+		return r < 0 ? r : pmu_item_resolve(&bound, core, out, error);
+	}
+	if (!pmu_item_is_for(item, core) || item->elsewhere)
 		return error_set(error, PMC_CAUSE_NO_SUCH_EVENT,
 				 "'%s' is for another kind of core than this %s; choose another "
-				 "CPU, or add '?' to make it optional",
-				 item->text, pmu_core_name(core));
+				 "CPU, %sor add '?' to make it optional",
+				 item->text, pmu_core_name(core),
+				 item->elsewhere ? "write it as cpu_core/NAME/ or cpu_atom/NAME/, "
+						 : "");
 	if (item->kind == PMU_ITEM_NAMED && !resolve_name(item->name, core, &event))
 		return error_set(error, PMC_CAUSE_NO_SUCH_EVENT,
 				 "this core (%s) has no event '%s'; give a raw code, or add '?' to "
 				 "make it optional",
 				 pmu_core_name(core), item->text);
-	if (core->style != PMU_STYLE_KERNEL)
-		split_select(&event);
-	else if (item->kind == PMU_ITEM_NAMED && item->event.config)
+	if (core->style != PMU_STYLE_KERNEL) {
+		event.flags |= rings_of(item);
+		event.config &= ~(EVTSEL_USR | EVTSEL_OS | EVTSEL_INT | EVTSEL_EN);
+	} else if (item->kind == PMU_ITEM_NAMED && item->event.config) {
 		return error_set(error, PMC_CAUSE_BAD_EVENT,
 				 "'%s': only x86 has such modifiers; drop them", item->text);
+	}
 	if (!(event.flags & PMU_EVENT_RINGS))
 		event.flags |= PMU_EVENT_USER;
 

@@ -23,7 +23,7 @@ struct perf_event_attr pmu_perf_attr(const struct pmu_counter *counter, const st
 								: PERF_TYPE_HARDWARE;
 		attr.config = (uint32_t)event->config | (uint64_t)pmu_type << EXTENDED_TYPE_SHIFT;
 	} else if (core->style == PMU_STYLE_INTEL && counter_is_fixed(counter->number)) {
-		attr.config = pmu_fixed_counter_config(counter->number - COUNTER_FIXED(0)) |
+		attr.config = pmu_fixed_counter_config(counter->number - COUNTER_FIXED(0), core) |
 			      (event->config & EVTSEL_ANY);
 	}
 	return attr;

@@ -31,7 +31,8 @@ static void add_free_counters(struct pmu_plan *plan, const struct pmu_core *core
 	uint64_t usable = pmu_core_usable(core);
 
 	FOR_EACH_BIT(number, usable & BITS(COUNTER_SLOTS, COUNTER_INSTRUCTIONS))
-		fill_counter(plan, number, pmu_fixed_counter_config(number - COUNTER_FIXED(0)),
+		fill_counter(plan, number,
+			     pmu_fixed_counter_config(number - COUNTER_FIXED(0), core),
 			     PMU_EVENT_USER);
 	if (usable & BIT(COUNTER_METRICS)) {
 		const struct pmu_counter *slots =

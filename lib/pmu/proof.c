@@ -9,8 +9,9 @@ static uint64_t ticking_config(const struct pmu_core *core, unsigned number)
 {
 	/* Not instructions: KVM adds those that it emulates, even to a dead counter. */
 	if (counter_is_gp(number))
-		return core->style == PMU_STYLE_AMD ? EVTSEL(0x76, 0) : EVTSEL(0x3c, 0);
-	return counter_is_fixed(number) ? pmu_fixed_counter_config(number - COUNTER_FIXED(0))
+		return core->style == PMU_STYLE_AMD ? EVTSEL(0x76, 0)
+						    : pmu_fixed_counter_config(1, core);
+	return counter_is_fixed(number) ? pmu_fixed_counter_config(number - COUNTER_FIXED(0), core)
 					: PMU_CONFIG_METRIC(0);
 }
 

@@ -137,7 +137,7 @@ static int add_topdown(struct attempt *attempt, struct pmu_selection *out, struc
 			  "misses instead",
 			  pmu_core_name(venue->core));
 
-	if (item->only_on && item->only_on != venue->core->kind)
+	if (!pmu_item_is_for(item, venue->core))
 		return pmu_item_resolve(item, venue->core, &attempt->resolved[attempt->topdown],
 					error);
 
@@ -165,6 +165,7 @@ static int resolve_items(struct attempt *attempt, struct error *error)
 
 	for (unsigned i = 0; i < attempt->n_items; i++) {
 		const struct pmu_item *item = &attempt->items[i];
+		struct pmu_item bound;
 		int r;
 
 		if (pmu_item_is_topdown(item)) {
@@ -175,7 +176,11 @@ static int resolve_items(struct attempt *attempt, struct error *error)
 			attempt->topdown = (int)i;
 			continue;
 		}
-		r = pmu_item_resolve(item, attempt->venue->core, &attempt->resolved[i], error);
+		/* "?" does not excuse an unknown name, which could be a misspelling. */
+		r = pmu_item_bind(item, attempt->venue->core, &bound, error);
+		if (r < 0)
+			return r;
+		r = pmu_item_resolve(&bound, attempt->venue->core, &attempt->resolved[i], error);
 		if (r < 0 && !(r == -ENOENT && item->optional))
 			return r;
 		if (r == 0 && item->optional)

@@ -18,10 +18,14 @@ struct pmu_extra_register {
 	uint64_t valid_bits;
 };
 
+#define OWN_FIXED_EVENTS 3
+
 struct pmu_uarch {
 	const char *name;
 	const uint64_t
 		*names; /* config by enum pmu_name; 0 leaves it to the architectural events */
+	/* For a core whose codes are not Intel's: what its fixed counters count. Otherwise NULL. */
+	const uint64_t *fixed_events;
 	const struct pmu_constraint *constraints;
 	const struct pmu_extra_register *extra_registers;
 	const struct pmu_formula *by_counters; /* top-down level 1 from ordinary counters */

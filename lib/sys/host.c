@@ -159,6 +159,20 @@ void host_decode_core(struct pmu_core *core, const struct cpuid_leaves *leaves)
 		pmu_core_for_kernel(core);
 }
 
+uint32_t host_midr(unsigned cpu __attribute__((unused)))
+{
+	uint64_t midr = 0;
+#ifdef __aarch64__
+	char path[96], text[32];
+
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%u/regs/identification/midr_el1",
+		 cpu);
+	if (file_read(path, text, sizeof(text)) == 0)
+		midr = strtoull(text, NULL, 16);
+#endif
+	return midr;
+}
+
 int host_paranoid(void)
 {
 	long level;

@@ -38,6 +38,9 @@ void host_limit_leaves(struct cpuid_leaves *leaves, const struct host_pmu *pmu);
 /* The core for leaves that were read on this machine, which need not be x86. */
 void host_decode_core(struct pmu_core *core, const struct cpuid_leaves *leaves);
 
+/* What identifies an Arm core, for struct pmu_core. It is 0 on other machines. */
+uint32_t host_midr(unsigned cpu);
+
 /* kernel.perf_event_paranoid; the upstream default if it cannot be read. */
 int host_paranoid(void);
 bool host_nmi_watchdog(void);

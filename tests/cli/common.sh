@@ -12,6 +12,10 @@ cd "$scratch" || exit 1
 cp -r "$tables"/* .
 unset PMC_EVENT_DIR
 
+# Neither the catalogs nor the perf of whoever runs the tests may change their results.
+mkdir programs && ln -s /bin/false programs/perf
+export PMC_CATALOG_DIR=$scratch/catalogs PATH=$scratch/programs:$PATH
+
 # gives TITLE FILTER EXPECTED ARGUMENT...: what jq makes of the command's JSON, on one line.
 gives() {
 	same "$1" "$3" "$("$PMCCTL" "${@:4}" --json 2>&1 | jq -rc "$2" 2>&1 | paste -sd ' ')"

@@ -35,6 +35,8 @@ static const struct option_row {
 	[OPTION_KERNEL] = { "kernel", 0, NULL, "count kernel mode as well as user mode" },
 	[OPTION_ROUTE] = { "route", 0, "ROUTE", "msr, perf or broker (default: $PMC_ROUTE, else any)" },
 	[OPTION_REQUIRE] = { "require", 0, "ROUTE", "fail unless msr, perf, broker or any route works" },
+	[OPTION_FROM] = { "from", 0, "URL", "a copy of Linux's tree or of intel/perfmon to download from" },
+	[OPTION_SYSTEM] = { "system", 0, NULL, "the machine's catalogs, which serve every user; needs root" },
 };
 /* clang-format on */
 
@@ -150,6 +152,9 @@ static int set_option(struct arguments *arguments, enum option_id id, char *text
 		return 0;
 	case OPTION_CPUID:
 		arguments->cpuid_file = text;
+		return 0;
+	case OPTION_FROM:
+		arguments->url = text_trim(text);
 		return 0;
 	case OPTION_OUTPUT:
 		arguments->output_file = text;

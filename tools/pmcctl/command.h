@@ -38,6 +38,8 @@ enum option_id {
 	OPTION_KERNEL,
 	OPTION_ROUTE,
 	OPTION_REQUIRE,
+	OPTION_FROM,
+	OPTION_SYSTEM,
 	OPTIONS
 };
 
@@ -48,7 +50,7 @@ struct arguments {
 	struct cpus cpus;
 	char events[EVENT_LIST_SIZE]; /* every -e, and with TAKES_EVENTS every word, with commas */
 	const char *event_dir;        /* --event-dir, else PMC_EVENT_DIR, else NULL */
-	const char *cpuid_file, *output_file, *separator;
+	const char *cpuid_file, *output_file, *separator, *url;
 	uint32_t seconds, interval_ms, count, uid, repeat, level;
 	uint32_t route; /* enum pmc_route, from --route or --require */
 	char **words;   /* what follows the options; ends with NULL */
@@ -73,7 +75,7 @@ struct command {
 
 extern const struct command command_program, command_read, command_release, command_status,
 	command_exec, command_stat, command_topdown, command_info, command_list, command_encode,
-	command_doctor, command_selftest;
+	command_catalog, command_doctor, command_selftest;
 
 static inline bool option_given(const struct arguments *arguments, enum option_id option)
 {

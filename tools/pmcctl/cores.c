@@ -70,6 +70,7 @@ static int load_host(struct cores *out, const struct arguments *arguments, struc
 			continue;
 		entry->cpu = cpu;
 		host_decode_core(&entry->core, &entry->leaves);
+		entry->core.midr = host_midr(cpu);
 		if (pmu && entry->core.guest)
 			pmu_core_set_metrics(&entry->core, pmu->metrics_levels);
 		out->n++;
@@ -103,7 +104,7 @@ void cores_free(struct cores *cores)
 bool cores_same_type(const struct pmu_core *a, const struct pmu_core *b)
 {
 	return a->uarch == b->uarch && a->hybrid_id == b->hybrid_id && a->counters == b->counters &&
-	       a->family == b->family && a->model == b->model;
+	       a->family == b->family && a->model == b->model && a->midr == b->midr;
 }
 
 bool cores_first_of_type(const struct cores *cores, unsigned index)

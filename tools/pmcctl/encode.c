@@ -28,7 +28,7 @@ static void encoder_free(struct encoder *encoder)
 static void add_row(struct encoder *encoder, const struct encoding *encoding)
 {
 	const struct pmu_core *core = &encoding->cpu->core;
-	const struct vendor_event *about = &encoding->about;
+	const struct pmu_catalog_event *about = &encoding->about;
 	uint64_t counters = encoding_counters(encoding);
 	char raw[PMU_EVENT_TEXT_SIZE], list[CELL_SIZE] = "", name[COUNTER_NAME_SIZE];
 
@@ -43,9 +43,12 @@ static void add_row(struct encoder *encoder, const struct encoding *encoding)
 		text_append(list, sizeof(list), ")");
 	}
 	table_add_row(
-		encoder->table, pmu_event_format(&encoding->event, raw),
-		CELL("r%" PRIx64, encoding->event.config), list[0] ? list : "-",
-		about->name ? about->name : "-", about->source ? about->source : "-",
+		encoder->table, pmu_event_format_for(&encoding->event, core, raw),
+		core->hybrid ? CELL("%s/r%" PRIx64 "/", pmu_kind_prefixes[core->kind],
+				    encoding->event.config)
+			     : CELL("r%" PRIx64, encoding->event.config),
+		list[0] ? list : "-", about->name ? about->name : "-",
+		about->source ? about->source : "-",
 		CELL(core->hybrid ? "%s (CPU %u)" : "%s", pmu_core_name(core), encoding->cpu->cpu));
 	if (encoding->obstacle.text[0])
 		fprintf(stderr, "pmcctl: note: pmcd cannot count %s: %s\n",
@@ -64,7 +67,7 @@ static void add_json(struct encoder *encoder, const struct encoding *encoding)
 }
 
 static int encode_item(struct encoding *out, const struct encoder *encoder, unsigned type,
-		       const struct pmu_item *item, const struct vendor_event *found,
+		       const struct pmu_item *item, const struct pmu_catalog_event *found,
 		       struct error *error)
 {
 	int r;
@@ -85,7 +88,7 @@ static int encode_on(struct encoder *encoder, unsigned type, const char *list, s
 {
 	unsigned max = strnlen(list, EVENT_LIST_SIZE) / 2 + 2;
 	CLEANUP(freep) struct pmu_item *items = must_have(calloc(max, sizeof(*items)));
-	CLEANUP(freep) struct vendor_event *found = must_have(calloc(max, sizeof(*found)));
+	CLEANUP(freep) struct pmu_catalog_event *found = must_have(calloc(max, sizeof(*found)));
 	CLEANUP(freep) struct encoding *encodings = must_have(calloc(max, sizeof(*encodings)));
 	int n = vendor_look_up_list(encoder->vendors[type], items, found, max, list, error);
 
@@ -174,9 +177,10 @@ const struct command command_encode = {
 	.summary = "turn event names into raw codes, and raw codes into names",
 	.usage = "[--cpu N] [--cpuid FILE] [--event-dir DIR] EVENT...",
 	.description =
-		"Prints each event's raw form, which libpmcclient accepts, with the counters "
-		"it can use and\nthe source of its name. On a hybrid, the first type of core "
-		"that has the event answers,\nunless --cpu names one. It needs no daemon.\n",
+		"Prints each event's raw form, with the counters it can use and the source "
+		"of its name.\nOn a hybrid, the first type of core that has the event answers, "
+		"unless --cpu names one,\nand the raw form is for that type alone. It needs no "
+		"daemon.\n",
 	.examples = "  pmcctl encode mem_load_retired.l2_miss 0xd1:0x20\n"
 		    "  pmcctl encode --json --event-dir ~/perfmon UOPS_ISSUED.ANY:c1 | jq -r "
 		    "'.events[].raw'\n",

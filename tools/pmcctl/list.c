@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "pmu/lookup.h"
 #include "pmu/topdown.h"
 #include "vendor/encoding.h"
 
@@ -63,8 +64,8 @@ static void add_json(json_object *events, const struct encoding *encoding)
 	json_object_array_put_idx(events, json_object_array_length(events) - 1, stand_in);
 }
 
-static void show(struct listing *listing, struct pmu_item *item, const struct vendor_event *found,
-		 const char *name, const char *description)
+static void show(struct listing *listing, struct pmu_item *item,
+		 const struct pmu_catalog_event *found, const char *name, const char *description)
 {
 	struct encoding encoding;
 	struct error absent;
@@ -102,18 +103,36 @@ static void show_topdown(struct listing *listing, unsigned level, const char *na
 	json_add_text(entry, "description", description);
 }
 
-static void show_all(struct listing *listing, const struct vendor_event *events, int n_events)
+static void show_all(struct listing *listing, const struct pmu_catalog *catalog)
 {
+	struct pmu_catalog_event entry;
+
 	for (enum pmu_name id = 0; id < PMU_NAMES; id++)
 		show(listing, &(struct pmu_item){ .kind = PMU_ITEM_NAMED, .name = id },
-		     &(struct vendor_event){ 0 }, pmu_portable_names[id].name,
+		     &(struct pmu_catalog_event){ 0 }, pmu_portable_names[id].name,
 		     pmu_portable_names[id].description);
 	show_topdown(listing, 1, "topdown",
 		     "slots split into retiring, bad speculation, front-end and back-end bound");
 	show_topdown(listing, 2, "topdown2", "as topdown, with each share split in two");
-	for (int i = 0; i < n_events; i++)
-		show(listing, &(struct pmu_item){ .event = events[i].event }, &events[i],
-		     events[i].name, events[i].description);
+	for (unsigned i = 0; i < catalog->n_events; i++) {
+		if (pmu_catalog_event(catalog, i, &entry, NULL) < 0 || !entry.listed)
+			continue;
+		pmu_lookup_fit(&entry, &listing->cpu->core);
+		show(listing, &(struct pmu_item){ .event = entry.event }, &entry, entry.name,
+		     entry.description);
+	}
+}
+
+/* One of Linux's tables is a folder of files, and is called by the folder's name. */
+static const char *name_source(char buffer[CELL_SIZE], const struct pmu_catalog *catalog)
+{
+	struct pmu_catalog_event entry;
+
+	for (unsigned i = 0; i < catalog->n_events; i++)
+		if (pmu_catalog_event(catalog, i, &entry, NULL) == 0 && entry.listed)
+			return cell_format(buffer, "%.*s", (int)strcspn(entry.source, "/,"),
+					   entry.source);
+	return NULL;
 }
 
 /* To standard error, so that standard output holds nothing but events. */
@@ -140,33 +159,35 @@ static int run(const struct arguments *arguments, struct error *error)
 	CLEANUP(cores_free) struct cores cores = { 0 };
 	CLEANUP(vendor_freep) struct vendor *vendor = NULL;
 	struct listing listing = { .arguments = arguments };
-	const struct vendor_event *events;
-	const char *source;
+	const struct pmu_catalog *catalog;
+	const char *source, *note;
+	char source_text[CELL_SIZE];
+	struct error note_text;
 	json_object *root;
-	int n = cores_load(&cores, arguments, error);
+	int r = cores_load(&cores, arguments, error);
 
-	if (n < 0)
-		return n;
+	if (r < 0)
+		return r;
 	listing.cpu = &cores.cpus[0];
 	vendor = vendor_new(&listing.cpu->core, arguments->event_dir);
-	n = vendor_list(vendor, &events, error);
-	if (n < 0)
-		return n;
-	/* One of Linux's tables is a folder of files. */
-	source = n ? CELL("%.*s", (int)strcspn(events[0].source, "/"), events[0].source) : NULL;
+	r = vendor_catalog(vendor, &catalog, error);
+	if (r < 0)
+		return r;
+	source = name_source(source_text, catalog);
+	note = vendor_note(catalog, &listing.cpu->core, &note_text);
 
 	if (!option_given(arguments, OPTION_JSON)) {
-		show_all(&listing, events, n);
-		print_notes(&listing, &cores, source, vendor_note(vendor));
+		show_all(&listing, catalog);
+		print_notes(&listing, &cores, source, note);
 		return 0;
 	}
 	root = json_object_new_object();
 	encoding_add_core(root, listing.cpu);
 	json_add_text(root, "source", source);
-	json_add_text(root, "note", vendor_note(vendor));
+	json_add_text(root, "note", note);
 	listing.events = json_add_array(root, "events");
 	listing.breakdowns = json_add_array(root, "topdown");
-	show_all(&listing, events, n);
+	show_all(&listing, catalog);
 	json_print(root, stdout);
 	return 0;
 }

@@ -23,6 +23,7 @@ static const struct command *const commands[] = {
 	&command_info,
 	&command_list,
 	&command_encode,
+	&command_catalog,
 	&command_doctor,
 	&command_selftest,
 };

@@ -5,7 +5,7 @@ subdir('health')
 subdir('measure')
 
 pmcctl = executable('pmcctl',
-  'arguments.c', 'child.c', 'cores.c', 'encode.c', 'events.c', 'exec.c', 'info.c', 'interval.c',
+  'arguments.c', 'catalog.c', 'child.c', 'cores.c', 'encode.c', 'events.c', 'exec.c', 'info.c', 'interval.c',
   'leases.c', 'list.c', 'main.c', 'output.c', 'privileged.c', 'program.c', 'read.c', 'release.c', 'status.c',
   'stat.c', 'topdown.c', 'verdict.c',
   vendor_sources, health_sources, measure_sources,

@@ -68,7 +68,7 @@ static int take_all(struct order *order, uint32_t flags, struct error *error)
 
 static void describe_counter(struct order *order, json_object *events, const struct ordered_cpu *at,
 			     const char *label, const struct wire_counter *counter,
-			     const struct vendor_event *about)
+			     const struct pmu_catalog_event *about)
 {
 	json_object *entry = json_add_object(events, NULL);
 	char name[COUNTER_NAME_SIZE];
@@ -101,7 +101,7 @@ static int describe_counters(struct order *order, json_object *cpu, const struct
 	for (unsigned i = 0; i < selection->n_items; i++) {
 		const struct pmu_item *item = &at->list->items[i];
 		int event = selection->item_event[i], r = 0;
-		struct vendor_event about = { 0 };
+		struct pmu_catalog_event about = { 0 };
 
 		if (event != PMU_ABSENT && item->kind == PMU_ITEM_RAW)
 			r = vendor_explain(at->list->vendor, &selection->events[event], &about,
@@ -109,7 +109,8 @@ static int describe_counters(struct order *order, json_object *cpu, const struct
 		if (r < 0)
 			return r;
 		if (at->list->sources[i])
-			about = (struct vendor_event){ item->text, .source = at->list->sources[i] };
+			about = (struct pmu_catalog_event){ item->text,
+							    .source = at->list->sources[i] };
 		helpers &= event == PMU_ABSENT ? UINT32_MAX : ~BIT(event);
 		describe_counter(order, events, at, item->text,
 				 event == PMU_ABSENT ? NULL : tenancy_counter(&at->tenancy, event),
@@ -119,7 +120,7 @@ static int describe_counters(struct order *order, json_object *cpu, const struct
 	FOR_EACH_BIT(event, helpers)
 		describe_counter(order, events, at, at->tenancy.lease.labels[event],
 				 tenancy_counter(&at->tenancy, (int)event),
-				 &(struct vendor_event){ 0 });
+				 &(struct pmu_catalog_event){ 0 });
 	return 0;
 }
 

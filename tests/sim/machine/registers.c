@@ -91,7 +91,8 @@ uint64_t sim_control(unsigned cpu, unsigned counter)
 	if (counter_is_gp(counter))
 		return registers->select[counter];
 	nibble = FIELD_GET(FIXED_NIBBLE(fixed), registers->fixed_control);
-	return pmu_fixed_counter_config(fixed) | (nibble & FIXED_USR ? EVTSEL_USR | EVTSEL_EN : 0) |
+	return pmu_fixed_counter_config(fixed, sim_core(cpu)) |
+	       (nibble & FIXED_USR ? EVTSEL_USR | EVTSEL_EN : 0) |
 	       (nibble & FIXED_OS ? EVTSEL_OS | EVTSEL_EN : 0) |
 	       (nibble & FIXED_ANY ? EVTSEL_ANY : 0) | (nibble & FIXED_INT ? EVTSEL_INT : 0);
 }

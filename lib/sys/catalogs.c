@@ -1,0 +1,211 @@
+#include "sys/catalogs.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "pmu/lookup.h"
+#include "sys/files.h"
+
+static const char *variable(const char *name)
+{
+	const char *value = secure_getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+bool catalog_path(char path[CATALOG_PATH_SIZE], enum catalog_owner owner,
+		  const struct pmu_core *core, const char *suffix)
+{
+	const char *top = variable("PMC_CATALOG_DIR"), *below = "";
+	char key[PMU_CATALOG_KEY_SIZE];
+
+	if (owner == CATALOG_OF_MACHINE) {
+		top = top ? NULL : MACHINE_CATALOGS;
+	} else if (!top) {
+		top = variable("XDG_CACHE_HOME");
+		below = "/pmcd/catalogs";
+		if (!top || *top != '/') {
+			top = variable("HOME");
+			below = "/.cache/pmcd/catalogs";
+		}
+	}
+	return top && snprintf(path, CATALOG_PATH_SIZE, "%s%s/%s%s", top, below,
+			       pmu_catalog_key(core, key), suffix) < CATALOG_PATH_SIZE;
+}
+
+static bool is_trusted(const struct stat *status, enum catalog_owner owner)
+{
+	return S_ISREG(status->st_mode) &&
+	       (owner == CATALOG_OF_MACHINE || status->st_uid == 0 || status->st_uid == geteuid());
+}
+
+bool catalog_file_is_trusted(const char *path, enum catalog_owner owner)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && is_trusted(&status, owner);
+}
+
+int catalog_map(struct pmu_catalog *out, enum catalog_owner owner, const struct pmu_core *core,
+		const char *suffix, struct error *error)
+{
+	char path[CATALOG_PATH_SIZE];
+	CLEANUP(closep) int fd = -1;
+	struct stat status;
+	void *bytes = NULL;
+	size_t size;
+	int r;
+
+	if (!catalog_path(path, owner, core, suffix))
+		return 0;
+	/* Without O_NONBLOCK, a FIFO in its place would hang the caller. */
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+		return error_set(error, PMC_CAUSE_NO_DESCRIPTORS,
+				 "out of file descriptors; raise `ulimit -n`");
+	if (fd < 0 || fstat(fd, &status) < 0 || !is_trusted(&status, owner))
+		return 0;
+
+	size = MIN(status.st_size, PMU_CATALOG_MAX_BYTES + 1);
+	if (size > 0)
+		bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (bytes == MAP_FAILED)
+		return error_set(error, PMC_CAUSE_NO_MEMORY,
+				 "cannot map %s: %m; check the limits on memory", path);
+	r = pmu_catalog_open(out, bytes, size, core, error);
+	if (r == 0)
+		return 1;
+	if (bytes)
+		munmap(bytes, size);
+	error_prefix(error, "%s: ", path);
+	return r;
+}
+
+void catalog_unmap(struct pmu_catalog *catalog)
+{
+	if (catalog->bytes)
+		munmap((void *)catalog->bytes, catalog->size);
+	*catalog = PMU_CATALOG_EMPTY;
+}
+
+static int map_for_event_dir(struct pmu_catalog *out, const struct pmu_core *core,
+			     struct error *error)
+{
+	const char *event_dir = variable("PMC_EVENT_DIR");
+	CLEANUP(freep) char *folder = event_dir ? realpath(event_dir, NULL) : NULL;
+	int r = folder ? catalog_map(out, CATALOG_OF_USER, core, EVENT_DIR_CATALOG_SUFFIX, error)
+		       : 0;
+
+	if (r <= 0 || strcmp(out->about.event_dir, folder) == 0)
+		return r;
+	catalog_unmap(out);
+	return 0;
+}
+
+/* One that is refused matters only if no other can stand in for it. */
+static int map_best(struct pmu_catalog *out, const struct pmu_core *core, struct error *error)
+{
+	struct pmu_catalog machines = PMU_CATALOG_EMPTY;
+	int r = map_for_event_dir(out, core, error), other;
+
+	if (r != 0)
+		return r;
+	r = catalog_map(out, CATALOG_OF_USER, core, CATALOG_SUFFIX, error);
+	other = catalog_map(&machines, CATALOG_OF_MACHINE, core, CATALOG_SUFFIX,
+			    r == 0 ? error : NULL);
+	if (other > 0 && (r <= 0 || machines.about.source < out->about.source)) {
+		catalog_unmap(out);
+		*out = machines;
+		return other;
+	}
+	catalog_unmap(&machines);
+	return r == 0 ? other : r;
+}
+
+int host_catalogs_get(struct host_catalogs *catalogs, const struct pmu_core *core,
+		      const struct pmu_catalog **out, struct error *error)
+{
+	struct pmu_catalog catalog = PMU_CATALOG_EMPTY;
+	char key[PMU_CATALOG_KEY_SIZE];
+	int r;
+
+	pmu_catalog_key(core, key);
+	for (unsigned i = 0; i < catalogs->n; i++) {
+		*out = &catalogs->mapped[i].catalog;
+		if (strcmp(catalogs->mapped[i].key, key) == 0)
+			return 0;
+	}
+	if (catalogs->n == ARRAY_SIZE(catalogs->mapped))
+		return error_set(error, PMC_CAUSE_TOO_MANY_EVENTS,
+				 "these CPUs have too many types of core; pin the thread to fewer");
+	r = map_best(&catalog, core, error);
+	if (r < 0)
+		return r;
+	memcpy(catalogs->mapped[catalogs->n].key, key, sizeof(key));
+	catalogs->mapped[catalogs->n].catalog = catalog;
+	*out = &catalogs->mapped[catalogs->n++].catalog;
+	return 0;
+}
+
+static int find_on_core(void *context, const struct pmu_core *core, const char *name,
+			struct pmu_event *event, struct error *error)
+{
+	struct pmu_lookup lookup = { .core = core };
+	struct pmu_catalog_event found;
+	int r = host_catalogs_get(context, core, &lookup.catalog, error);
+
+	if (r < 0)
+		return r;
+	if (!lookup.catalog->bytes ||
+	    (variable("PMC_EVENT_DIR") && !*lookup.catalog->about.event_dir))
+		lookup.advice =
+			"run `pmcctl catalog` to compile the vendor's names, or give the raw "
+			"code that `pmcctl encode` prints";
+	else
+		lookup.advice = "search with `pmcctl list WORD`, or fetch the newest names with "
+				"`pmcctl catalog update`";
+	r = pmu_lookup_name(&lookup, name, &found, event, error);
+	return r == 0 ? pmu_lookup_check_register(&found, core, error) : r;
+}
+
+const struct pmu_vocabulary *host_catalogs_vocabulary(struct host_catalogs *catalogs)
+{
+	catalogs->vocabulary =
+		(struct pmu_vocabulary){ .find_later = find_on_core, .context = catalogs };
+	return &catalogs->vocabulary;
+}
+
+int host_catalogs_check_names(struct host_catalogs *catalogs, const struct pmu_item *items,
+			      unsigned n_items, struct error *error)
+{
+	struct pmu_core core = { 0 };
+	struct cpuid_leaves leaves;
+	struct pmu_item ignored;
+	struct error why;
+
+	for (unsigned i = 0; i < n_items; i++) {
+		int r;
+
+		if (items[i].kind != PMU_ITEM_VENDOR || (catalogs->n > 0 && !core.uarch))
+			continue;
+		if (!core.uarch) {
+			host_cpuid(&leaves);
+			host_decode_core(&core, &leaves);
+			core.midr = host_midr(MAX(sched_getcpu(), 0));
+		}
+		r = pmu_item_bind(&items[i], &core, &ignored, &why);
+		if (r < 0 && why.cause != PMC_CAUSE_NO_SUCH_EVENT)
+			return error_pass(error, r, &why);
+	}
+	return 0;
+}
+
+void host_catalogs_release(struct host_catalogs *catalogs)
+{
+	while (catalogs->n > 0)
+		catalog_unmap(&catalogs->mapped[--catalogs->n].catalog);
+}
