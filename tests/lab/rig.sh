@@ -161,6 +161,6 @@ guest_failed() {
 	(($1 != 124)) || fail "the command did not finish within $2 s; --timeout allows more"
 	# Lines with " ? " are the guesses in a kernel's backtrace.
 	fail "the machine stopped before the command finished:"$'\n'"$(
-		cat "$job/console" "$job/qemu.log" 2>/dev/null | tr -d '\r\0' | grep -av ' ? ' | tail -n 40
+		cat "$job"/*console "$job"/*.log 2>/dev/null | tr -d '\r\0' | grep -av ' ? ' | tail -n 40
 	)"
 }
