@@ -109,7 +109,9 @@ static void an_unthrottled_task_is_named(void)
 	CHECK_EQUAL(root_shell("mount -t debugfs none /sys/kernel/debug"), 0);
 	root_set(SYSCTL_WATCHDOG_CPUMASK, "0");
 	root_set("/proc/sys/kernel/sched_rt_runtime_us", "-1");
-	root_set(fair_server, "0");
+	/* From Linux 6.12, this server gives ordinary tasks their share instead. */
+	if (root_shell("test -e %s", fair_server) == 0)
+		root_set(fair_server, "0");
 	move_to(0);
 	hog = start_hog();
 	/* Naming the CPU would put this thread behind the task too, so pmcctl asks. */
