@@ -25,11 +25,12 @@ void error_describe(struct error *error, enum pmc_cause cause, const char *forma
 	PRINTF_LIKE(3);
 
 /* Evaluates to the cause's negative errno, for `return error_set(...)`. */
-#define error_set(error, cause, ...)                        \
-	({                                                  \
-		enum pmc_cause cause_ = (cause);            \
-		error_describe(error, cause_, __VA_ARGS__); \
-		failure_code(cause_row(cause_)->code);      \
+#define error_set(error, cause, ...)                                                 \
+	({                                                                           \
+		enum pmc_cause cause_ = (cause);                                     \
+		int code_ = -cause_row(cause_)->code;                                \
+		error_describe(error, cause_, __VA_ARGS__);                          \
+		code_ < 0 ? code_ : -EIO; /* shows analysers that it is a failure */ \
 	})
 
 /* The same, where callers are promised another errno than the cause's usual one. */
