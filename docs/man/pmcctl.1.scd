@@ -189,6 +189,7 @@ Each finding is *ok*, a *note* (counting works, at a cost), a *problem*, or
 
 *leases*, *other-users*
 	CPUs that pmcd has leased, and those where perf or an MSR tool is counting.
+	The broker's clients are named too, even while they sleep.
 
 *policy*, *perf-events*
 	Any other refusal by pmcd, or of *perf_event_open*(2).

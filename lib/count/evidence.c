@@ -12,8 +12,8 @@ static const struct {
 } claims[] = {
 	{ "counters", "another perf user kept some of this virtual machine's counters from being "
 		      "tried, so a count of 0 may be a dead counter's" },
-	{ "coverage", "this pmcd is too old to time the command apart from the counters, so some "
-		      "of its work may be missing; upgrade it" },
+	{ "coverage", "pmcd could not time the command apart from the counters, so some of its "
+		      "work may be missing; if it is an older release, upgrade it" },
 	{ "nothing-else", "the kernel's records of who ran on the CPU are not to be had, so other "
 			  "tasks may be in the counts" },
 	{ "same-work", "nothing shows whether every run did the same work" },

@@ -56,14 +56,15 @@ TEST(process_is_listed_once_until_its_last_group_closes)
 
 TEST(thread_that_has_gone_is_not_listed)
 {
-	CLEANUP(closep) int event = grant(INT32_MAX);
+	int event = grant(INT32_MAX);
 
 	assert_int_equal(n_clients(BROKER_ANY_CPU), 0);
+	close(event);
 }
 
 TEST(refusal_names_those_who_may_run_on_the_cpu)
 {
-	CLEANUP(closep) int event = grant(gettid());
+	int event = grant(gettid());
 	unsigned cpu = sched_getcpu();
 	struct error error;
 	char name[64];
@@ -81,6 +82,7 @@ TEST(refusal_names_those_who_may_run_on_the_cpu)
 	error_describe(&error, PMC_CAUSE_MSR_TOOL, "busy; stop it");
 	broker_name_clients(&error, cpu);
 	assert_string_equal(error.text, "busy; stop it");
+	close(event);
 }
 
 int main(void)

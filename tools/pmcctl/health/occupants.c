@@ -80,8 +80,8 @@ static void list_suspects(char *list, size_t size, bool by_descriptors)
 		if (!matches_any(name, known_tools, ARRAY_SIZE(known_tools)) &&
 		    !(by_descriptors && has_counters_open(entry->d_name)))
 			continue;
-		text_append(list, size, n < MAX_SUSPECTS ? "%s%s (pid %s)" : "%s...", n ? ", " : "",
-			    name, entry->d_name);
+		text_append(list, size, n < MAX_SUSPECTS ? "%s%s (pid %s)" : "%s...",
+			    list[0] ? ", " : "", name, entry->d_name);
 		n++;
 	}
 	if (processes)
@@ -106,15 +106,27 @@ static void explain_clearing(char *text, size_t size, const struct survey *surve
 	text_append(text, size, "`");
 }
 
+static void list_broker_clients(char *list, size_t size, const struct wire_clients *clients)
+{
+	for (unsigned i = 0; i < MIN(clients->n, MAX_SUSPECTS); i++)
+		text_append(list, size, "%spid %u (uid %u)", i ? ", " : "", clients->client[i].pid,
+			    clients->client[i].uid);
+	if (clients->n > 0)
+		text_append(list, size, "%s on the broker route",
+			    clients->n > MAX_SUSPECTS ? " and more" : "");
+}
+
 void examine_other_users(struct finding *finding, const struct survey *survey)
 {
 	const struct cpus *idle = &survey->routes[PMC_ROUTE_MSR].cpus;
 	enum pmc_cause cause = survey->foreign_reason.cause;
 	bool by_msr_tool = cause == PMC_CAUSE_MSR_TOOL;
 	bool busy = cpus_count(&survey->foreign) > 0;
-	char suspects[320] = "", remedy[ERROR_TEXT_SIZE] = "";
+	char suspects[512] = "", remedy[ERROR_TEXT_SIZE] = "";
 
-	if (!busy && cpus_count(idle) > 0) {
+	/* A client's events are in the registers only while it runs, so pmcd has to tell. */
+	list_broker_clients(suspects, sizeof(suspects), &survey->broker_clients);
+	if (!busy && !suspects[0] && cpus_count(idle) > 0) {
 		finding_set(finding, FINDING_OK, "nothing else is counting on %s", CPU_LIST(idle));
 		return;
 	}

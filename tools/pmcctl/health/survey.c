@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "../leases.h"
 #include "count/routes.h"
 #include "count/source.h"
 #include "count/tenancy.h"
@@ -209,6 +210,9 @@ int survey_take(struct survey *survey, const struct arguments *arguments, struct
 	survey->pmu.code = host_find_pmus(&survey->pmus, &survey->pmu.reason);
 
 	find_leases(survey, &connection);
+	broker_clients_ask(&connection,
+			   cpus_count(&survey->scope) == 1 ? (int)cpus_next(&survey->scope, 0) : -1,
+			   &survey->broker_clients, error);
 	elsewhere = cpus_without(&affinity, &survey->leased);
 	if (cpus_count(&elsewhere) == 0)
 		elsewhere = cpus_without(&survey->cpuset, &survey->leased);

@@ -49,8 +49,9 @@ struct survey {
 	struct cpus leased;
 	struct cpus foreign; /* where something other than pmcd is counting */
 	struct error foreign_reason;
-	struct outcome msr_refusal;     /* the daemon's first, other than a busy CPU */
-	enum wire_type refused_request; /* the request that met it */
+	struct wire_clients broker_clients; /* with one CPU in scope, those that may run there */
+	struct outcome msr_refusal;         /* the daemon's first, other than a busy CPU */
+	enum wire_type refused_request;     /* the request that met it */
 	enum direct_reads direct_reads;
 
 	struct route_survey routes[PMC_ROUTE_BROKER + 1];
