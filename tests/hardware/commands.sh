@@ -8,13 +8,16 @@ pmcctl_as_user() {
 }
 
 # gives TITLE FILTER EXPECTED ARGUMENT...: what jq makes of the JSON of an unprivileged pmcctl.
+# The journal or systemd may really run on a leased CPU, so a run that says so gets two more tries.
 gives() {
-	local json
-	json=$(as_user pmcctl "$4" --json "${@:5}" 2>&1)
-	local actual
-	actual=$(jq -rc "$2" <<<"$json" 2>&1)
+	local json actual try
+	for try in 1 2 3; do
+		json=$(as_user pmcctl "$4" --json "${@:5}" 2>&1)
+		actual=$(jq -rc "$2" <<<"$json" 2>&1)
+		[[ ${actual//$'\n'/ } != "$3" && $json == *'"switched"'* ]] || break
+	done
 	[[ ${actual//$'\n'/ } == "$3" ]]
-	result "$1" $? "expected: $3"$'\n'"actual: $actual"$'\n'"$json"
+	result "$1" $? "expected: $3"$'\n'"actual, at try $try: $actual"$'\n'"$json"
 }
 
 # fails TITLE STATUS TEXT ARGUMENT...
