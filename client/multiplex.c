@@ -24,7 +24,8 @@ int multiplex_open(struct pmc_session *session, unsigned index, const struct gro
 				"top-down cannot be multiplexed; give it a session of its own");
 		all->item_event[item] = PMU_ABSENT;
 		r = group_select(&one, source, type, &session->items[item], 1, error);
-		if (r == -ENOENT && session->items[item].optional)
+		if (r < 0 && error->cause == PMC_CAUSE_NO_SUCH_EVENT &&
+		    session->items[item].optional)
 			continue;
 		if (r == 0)
 			r = group_open(&alone[item], source, type, one.events, 1, error);

@@ -64,6 +64,10 @@ static int take_lease(struct pmc_session *session, const struct pmc_options *opt
 
 	if (r == 0)
 		r = tenancy_select(tenancy, session->items, session->n_items, true, error);
+	if (r == -ENOSPC && !options->route && !options->scope && tenancy->core.kernel_only)
+		r = error_set(error, PMC_CAUSE_WRONG_ROUTE,
+			      "the events do not fit without counter 3, which on this CPU only the "
+			      "kernel can make sound; drop one, or use the perf or broker route");
 	if (r == 0 && options->flags & PMC_OPEN_CPU) {
 		r = session_pin(session, session->cpu, error);
 		/* The simulator's CPUs need not exist here. */

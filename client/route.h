@@ -19,6 +19,7 @@
 #include "layout.h"
 #include "pmcclient.h"
 #include "pmu/selection.h"
+#include "sys/catalogs.h"
 #include "sys/host.h"
 #include "sys/perf.h"
 #include "sys/rseq.h"
@@ -105,8 +106,9 @@ struct pmc_session {
 	uint64_t *owner; /* the thread's token, in a page that a fork wipes */
 	const struct route *route;
 	enum pmc_route route_number;
-	uint32_t flags; /* PMC_SESSION_ */
-	int cpu;        /* or -1 */
+	uint32_t flags;                /* PMC_SESSION_ */
+	int cpu;                       /* or -1 */
+	struct host_catalogs catalogs; /* mapped only while it opens */
 	struct pmu_item items[PMC_MAX_EVENTS];
 	unsigned n_items;
 	struct lane_map maps[HOST_MAX_PMUS];

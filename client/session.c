@@ -140,7 +140,8 @@ static int start(struct pmc_session *session, const char *events, const struct p
 {
 	struct attempt attempt = { session, options };
 	struct route_wish wish = { options->route, options->scope };
-	int r = pmu_list_parse(session->items, PMC_MAX_EVENTS, events, NULL, error);
+	int r = pmu_list_parse(session->items, PMC_MAX_EVENTS, events,
+			       host_catalogs_vocabulary(&session->catalogs), error);
 
 	if (r < 0)
 		return r;
@@ -156,7 +157,8 @@ static int start(struct pmc_session *session, const char *events, const struct p
 
 	r = routes_try(&wish, try_route, &attempt, error);
 	if (r < 0)
-		return r;
+		return host_catalogs_blame_names(&session->catalogs, session->items,
+						 session->n_items, r, error);
 	write_caveats(session);
 	prepare_topdown(session);
 	pmc_begin(session, (struct pmc_region *)&session->since_open);
@@ -175,6 +177,7 @@ int session_open(struct pmc_session **out, const char *events, const struct pmc_
 		return error_set(error, PMC_CAUSE_NO_MEMORY,
 				 "cannot map a session's memory: %m; check the limits");
 	r = start(session, events, options, error);
+	host_catalogs_release(&session->catalogs);
 	if (r < 0)
 		session_free(session);
 	else

@@ -8,8 +8,6 @@
 
 #define ROUND_US 1000000
 
-/* An event that adds 16 a cycle at 5 GHz uses a quarter of 48 bits in this time. */
-#define FOLD_NS (900 * SECOND_NS)
 #define SHORTEST_SUSPEND_NS (SECOND_NS / 10)
 
 static sd_event_source *timer, *hotplug;
@@ -25,6 +23,15 @@ static bool has_suspended(void)
 	return suspended_ns > before + SHORTEST_SUSPEND_NS;
 }
 
+static bool is_due_to_fold(const struct lease *lease, uint64_t now)
+{
+	const struct claim *claim = &lease->claim;
+
+	return now >=
+	       lease->folded_ns +
+		       pmu_plan_fold_seconds(&claim->plan, &claim->hardware.core) * SECOND_NS;
+}
+
 static void make_round(sd_event *loop)
 {
 	bool resumed = has_suspended();
@@ -36,7 +43,7 @@ static void make_round(sd_event *loop)
 
 		if (!machine_guard_holds(lease->claim.guard))
 			lease_end(lease, WIRE_END_EVICTED);
-		else if (resumed || now >= lease->folded_ns + FOLD_NS)
+		else if (resumed || is_due_to_fold(lease, now))
 			lease_update(lease, &error);
 	}
 	undo_retry();

@@ -35,6 +35,7 @@ rooms = {
     'sys/files.c',
     'sys/host.c',
     'sys/perf.c',
+    'sys/pmu-events.c',
     'sys/wire.c',
   ),
   'count': files(

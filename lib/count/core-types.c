@@ -55,6 +55,7 @@ static bool describe_type(struct core_type *type, unsigned index, bool alone,
 		type->bound_to_cpu = cpus_count(affinity) == 1;
 		type->shared_events_only = !type->bound_to_cpu;
 	}
+	host_core_for_perf(&type->core);
 	type->core.midr = host_midr(type->cpu);
 	pmu_core_set_metrics(&type->core, type->pmu.metrics_levels);
 	return true;

@@ -4,6 +4,7 @@
 
 #include "count/counters.h"
 #include "count/padding.h"
+#include "pmu/uarch.h"
 
 struct trial {
 	const struct group_source *source;
@@ -71,6 +72,9 @@ static int fits_on_x86(const struct pmu_venue *venue, const struct pmu_event *ev
 	struct padded_group padded;
 	int r = fits_by_placement(venue, events, n_events, error);
 
+	if (r == 0 && venue->core->uarch->leaks_to_sibling && cpu_sibling(trial->type->cpu) >= 0)
+		r = pmu_check_half_rule(venue->core, events, n_events,
+					trial->type->has_watchdog ? BIT(COUNTER_CYCLES) : 0, error);
 	for (unsigned i = 0; trial->type->shared_events_only && i < n_events; i++)
 		if (!pmu_event_is_architectural(&events[i], venue->core))
 			return explain_unknown_hybrid(error);

@@ -121,7 +121,15 @@ static void decode_intel(struct pmu_core *core, const struct cpuid_leaves *leave
 
 	/* Such a part's counter 3 is sound only while every RTM transaction is made to abort. */
 	if (features & FEATURES_EDX_TSX_FORCE_ABORT && !(features & FEATURES_EDX_RTM_ALWAYS_ABORT))
-		core->unusable |= core->counters & BIT(3);
+		core->kernel_only = core->counters & BIT(3);
+	core->unusable |= core->kernel_only;
+	/* Intel's codes mean other things there, and Linux knows only some of the fixed counters.
+	 */
+	for (unsigned n = 0; core->uarch->fixed_events && n < OWN_FIXED_EVENTS; n++) {
+		core->architectural = 0;
+		if (!core->uarch->fixed_events[n])
+			core->counters &= ~BIT(COUNTER_FIXED(n));
+	}
 
 	core->config_bits = COMMON_CONFIG_BITS;
 	if (core->version >= 3 && !(perfmon.edx & PERFMON_EDX_NO_ANY_THREAD))

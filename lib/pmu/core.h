@@ -24,13 +24,15 @@ struct pmu_core {
 	enum pmu_core_kind kind;
 	const struct pmu_uarch *uarch; /* never NULL */
 	char vendor[13], brand[49];
+	bool hybrid, guest;
 	unsigned family, model, stepping;
 	uint32_t hybrid_id; /* CPUID 0x1A: core type in bits 31:24, native model below */
 	uint32_t midr;      /* Arm's MIDR_EL1, or 0 */
-	bool hybrid, guest;
 	unsigned version; /* Intel: architectural version. AMD: 0 legacy, 1 extended, 2 PerfMonV2 */
-	uint64_t counters; /* as enumerated, by COUNTER_ number */
-	uint64_t unusable; /* those of them that miscount, or whose registers are not known */
+	uint64_t counters;    /* as enumerated, by COUNTER_ number */
+	uint64_t unusable;    /* those of them that miscount, or whose registers are not known */
+	uint64_t kernel_only; /* those of the unusable that the kernel makes sound while it uses
+				 them */
 	unsigned gp_width, fixed_width;
 	unsigned metrics_levels; /* top-down levels in PERF_METRICS */
 	uint32_t architectural;  /* architectural events present, as in CPUID 0x23.3 */

@@ -56,6 +56,9 @@ uint64_t pmu_config_without_fixed(uint64_t config, const struct pmu_core *core)
 
 static bool is_pseudo_event(const struct pmu_event *event, const struct pmu_core *core)
 {
+	/* Zhaoxin has real events of code 0, with umasks past those of its fixed counters. */
+	if (core->uarch->fixed_events && FIELD_GET(EVTSEL_UMASK, event->config) > OWN_FIXED_EVENTS)
+		return false;
 	return core->style == PMU_STYLE_INTEL && !(event->config & EVTSEL_EVENT);
 }
 
@@ -74,17 +77,27 @@ bool pmu_event_needs_pair(const struct pmu_event *event, const struct pmu_core *
 static uint64_t fixed_counter_for(const struct pmu_event *event, const struct pmu_core *core)
 {
 	uint64_t config = event->config & ~EVTSEL_ANY;
+	unsigned n_fixed = core->uarch->fixed_events ? OWN_FIXED_EVENTS : FIXED_COUNTERS;
 
-	for (unsigned n = 0; core->style == PMU_STYLE_INTEL && n < FIXED_COUNTERS; n++)
+	for (unsigned n = 0; core->style == PMU_STYLE_INTEL && n < n_fixed; n++)
 		if (config == fixed_equivalent(n, core) || config == PMU_CONFIG_FIXED(n))
 			return BIT(COUNTER_FIXED(n));
 	return 0;
 }
 
+static bool constrains(const struct pmu_constraint *row, uint64_t config)
+{
+	unsigned code = FIELD_GET(EVTSEL_EVENT, config), umask = FIELD_GET(EVTSEL_UMASK, config);
+
+	if (row->last_code > 0xff)
+		code |= FIELD_GET(EVTSEL_AMD_EVENT_HIGH, config) << 8;
+	return code >= row->first_code && code <= row->last_code &&
+	       (umask & row->umask_mask) == row->umask && (!row->inverted || config & EVTSEL_INV) &&
+	       (!row->several_umask_bits || count_bits(umask) > 1);
+}
+
 static uint64_t gp_counters_for(const struct pmu_event *event, const struct pmu_core *core)
 {
-	unsigned code = FIELD_GET(EVTSEL_EVENT, event->config);
-	unsigned umask = FIELD_GET(EVTSEL_UMASK, event->config);
 	uint64_t gp = pmu_core_usable(core) & COUNTERS_GP;
 
 	if (is_pseudo_event(event, core))
@@ -93,9 +106,7 @@ static uint64_t gp_counters_for(const struct pmu_event *event, const struct pmu_
 		return gp >> 1 & UINT64_C(0x55555555);
 	for (const struct pmu_constraint *row = core->uarch->constraints; row && row->counters;
 	     row++)
-		if (code >= row->first_code && code <= row->last_code &&
-		    (umask & row->umask_mask) == row->umask &&
-		    (!row->inverted || event->config & EVTSEL_INV))
+		if (constrains(row, event->config))
 			return row->counters;
 	return gp;
 }

@@ -66,11 +66,13 @@ static bool resolve_name(enum pmu_name name, const struct pmu_core *core, struct
 		event->flags |= known_to_kernel[name].flags;
 		return known_to_kernel[name].flags;
 	}
-	if (!config && (core->architectural & architectural[name].bit ||
-			core->counters & architectural[name].fixed))
+	if (!config && !core->uarch->fixed_events &&
+	    (core->architectural & architectural[name].bit ||
+	     core->counters & architectural[name].fixed))
 		config = architectural[name].config;
 	event->config |= config;
-	return config;
+	/* A hypervisor may withhold the second umask. */
+	return config && !(config & ~core->config_bits);
 }
 
 bool pmu_event_is_architectural(const struct pmu_event *event, const struct pmu_core *core)

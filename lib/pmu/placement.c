@@ -153,6 +153,26 @@ static const struct pmu_extra_register *usable_twin(const struct pmu_extra_regis
 	return twin && !(event->extra & ~twin->valid_bits) ? twin : NULL;
 }
 
+#define OFFCORE_ANY_RESPONSE BIT(16)
+
+/* What an offcore value lacks in order to match anything, or NULL. */
+static const char *offcore_gap(const struct pmu_extra_register *row, uint64_t value)
+{
+	uint64_t responses = value & ~row->requests;
+
+	if (!row->requests)
+		return NULL;
+	if (!(value & row->requests))
+		return "a request bit";
+	if (!responses)
+		return "a response bit";
+	if (!row->snoops || responses & OFFCORE_ANY_RESPONSE)
+		return NULL;
+	if (!(responses & row->snoops))
+		return "a snoop bit";
+	return responses & ~row->snoops ? NULL : "a supplier bit";
+}
+
 static int assign_extra(struct pmu_counter *counters, unsigned n, struct pmu_counter *counter,
 			const struct pmu_extra_register *row, struct error *error)
 {
@@ -166,6 +186,11 @@ static int assign_extra(struct pmu_counter *counters, unsigned n, struct pmu_cou
 				 "%s counts nothing without %s; add :config1=VALUE",
 				 pmu_event_format(event, text),
 				 twin ? "an offcore response" : "a front-end condition");
+	if (offcore_gap(row, event->extra))
+		return error_set(error, PMC_CAUSE_BAD_EVENT,
+				 "%s counts nothing, as its offcore value lacks %s; add one, or "
+				 "name the event as `pmcctl list` does",
+				 pmu_event_format(event, text), offcore_gap(row, event->extra));
 	if (twin) {
 		const struct pmu_event *other = extra_holder(counters, n, twin->msr);
 
@@ -264,4 +289,33 @@ int pmu_place(const struct pmu_core *core, const struct pmu_event *events, unsig
 	if (r < 0)
 		return r;
 	return choose(&search, 0, 0) ? 0 : explain_conflict(&search, core, error);
+}
+
+bool pmu_event_leaks_to_sibling(const struct pmu_event *event, const struct pmu_core *core)
+{
+	unsigned code = FIELD_GET(EVTSEL_EVENT, event->config);
+
+	return core->uarch->leaks_to_sibling && code >= 0xd0 && code <= 0xd3;
+}
+
+int pmu_check_half_rule(const struct pmu_core *core, const struct pmu_event *events,
+			unsigned n_events, uint64_t fixed_taken, struct error *error)
+{
+	unsigned half = count_bits(core->counters & COUNTERS_GP) / 2, n_general = 0;
+	bool leaks = false;
+
+	for (unsigned i = 0; i < n_events; i++) {
+		uint64_t fixed = pmu_event_counters(&events[i], core) & ~COUNTERS_GP & ~fixed_taken;
+
+		n_general += !fixed;
+		fixed_taken |= fixed;
+		leaks |= pmu_event_leaks_to_sibling(&events[i], core);
+	}
+	if (!leaks || n_general <= half)
+		return 0;
+	return error_set(error, PMC_CAUSE_TOO_MANY_EVENTS,
+			 "too many events: beside one with a code from 0xd0 to 0xd3, Linux gives a "
+			 "thread of %s only %u general-purpose counters, and these need %u; drop "
+			 "some, or pin to a CPU and use pmcd",
+			 pmu_core_name(core), half, n_general);
 }

@@ -19,3 +19,14 @@ struct pmu_counter {
  */
 int pmu_place(const struct pmu_core *core, const struct pmu_event *events, unsigned n_events,
 	      struct pmu_counter *out, struct error *error);
+
+/* Whether the event corrupts the counter of the same number on the SMT sibling. */
+bool pmu_event_leaks_to_sibling(const struct pmu_event *event, const struct pmu_core *core);
+
+/*
+ * With SMT on, Linux guards against that leak by scheduling only half the general-purpose counters
+ * beside such an event. It opens a larger group all the same, and never runs it. @fixed_taken are
+ * the fixed counters that others hold. Returns 0 or -ENOSPC.
+ */
+int pmu_check_half_rule(const struct pmu_core *core, const struct pmu_event *events,
+			unsigned n_events, uint64_t fixed_taken, struct error *error);

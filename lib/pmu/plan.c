@@ -155,6 +155,15 @@ struct pmu_setting pmu_counter_setting(const struct pmu_counter *counter,
 	return setting;
 }
 
+unsigned pmu_plan_fold_seconds(const struct pmu_plan *plan, const struct pmu_core *core)
+{
+	unsigned width = 48;
+
+	FOR_EACH_BIT(number, plan->used)
+		width = MIN(width, pmu_counter_width(core, number));
+	return UINT64_C(900) >> (48 - width);
+}
+
 static bool has_setting(const struct pmu_setting *settings, unsigned n, uint32_t msr)
 {
 	for (unsigned i = 0; i < n; i++)
@@ -228,19 +237,12 @@ unsigned pmu_plan_writes(const struct pmu_plan *plan, const struct pmu_core *cor
 	return n;
 }
 
-static bool leaks(const struct pmu_event *event, const struct pmu_core *core)
-{
-	unsigned code = FIELD_GET(EVTSEL_EVENT, event->config);
-
-	return core->uarch->leaks_to_sibling && code >= 0xd0 && code <= 0xd3;
-}
-
 static uint64_t leaking_counters(const struct pmu_plan *plan, const struct pmu_core *core)
 {
 	uint64_t counters = 0;
 
 	for (unsigned i = 0; i < plan->n_counters; i++)
-		if (leaks(&plan->counters[i].event, core))
+		if (pmu_event_leaks_to_sibling(&plan->counters[i].event, core))
 			counters |= BIT(plan->counters[i].number);
 	return counters;
 }
@@ -248,8 +250,8 @@ static uint64_t leaking_counters(const struct pmu_plan *plan, const struct pmu_c
 void pmu_event_avoid_sibling(struct pmu_event *event, const struct pmu_core *core,
 			     const struct pmu_plan *sibling)
 {
-	uint64_t barred =
-		leaks(event, core) ? sibling->used & COUNTERS_GP : leaking_counters(sibling, core);
+	uint64_t barred = pmu_event_leaks_to_sibling(event, core) ? sibling->used & COUNTERS_GP
+								  : leaking_counters(sibling, core);
 
 	/* An empty set would mean "any"; PERF_METRICS stands for "none". */
 	if (barred)

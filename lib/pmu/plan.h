@@ -48,6 +48,13 @@ bool pmu_counters_find(const struct pmu_counter *counters, unsigned n_counters,
 struct pmu_setting pmu_counter_setting(const struct pmu_counter *counter,
 				       const struct pmu_core *core);
 
+/*
+ * How often its counts must be read so that none wraps unseen. An event that adds 16 a cycle at
+ * 5 GHz uses a quarter of the narrowest counter in this time: 15 minutes at 48 bits, 3 seconds
+ * at 40.
+ */
+unsigned pmu_plan_fold_seconds(const struct pmu_plan *plan, const struct pmu_core *core);
+
 /* The control fields that pmcd sets, in the order in which it sets them. Returns how many. */
 unsigned pmu_plan_settings(const struct pmu_plan *plan, const struct pmu_core *core,
 			   struct pmu_setting settings[PMU_MAX_SETTINGS]);

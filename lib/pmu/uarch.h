@@ -4,11 +4,15 @@
 #include "pmu/core.h"
 #include "pmu/event.h"
 
-/* Events with a code in the range, and a umask that matches under the mask, need these counters. */
+/*
+ * Events with a code in the range, and a umask that matches under the mask, need these counters.
+ * A range below 0x100 goes by the low byte of AMD's longer codes.
+ */
 struct pmu_constraint {
-	uint8_t first_code, last_code, umask, umask_mask;
-	uint32_t counters; /* 0 ends the table */
-	bool inverted;     /* the row is only for events with the invert bit */
+	uint16_t first_code, last_code, umask, umask_mask;
+	uint32_t counters;       /* 0 ends the table */
+	bool inverted;           /* the row is only for events with the invert bit */
+	bool several_umask_bits; /* or only for those with more than one bit in their umask */
 };
 
 /* An event that takes its operand from a second register. */
@@ -16,6 +20,11 @@ struct pmu_extra_register {
 	uint16_t config; /* 0 ends the table */
 	uint32_t msr;
 	uint64_t valid_bits;
+
+	/* An offcore value counts nothing unless it has a request bit, and a response bit too. */
+	uint64_t requests;
+	uint64_t snoops; /* where these are given, a response is "any", or a supplier with one of
+			    these */
 };
 
 #define OWN_FIXED_EVENTS 3

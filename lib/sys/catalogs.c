@@ -179,29 +179,29 @@ const struct pmu_vocabulary *host_catalogs_vocabulary(struct host_catalogs *cata
 	return &catalogs->vocabulary;
 }
 
-int host_catalogs_check_names(struct host_catalogs *catalogs, const struct pmu_item *items,
-			      unsigned n_items, struct error *error)
+int host_catalogs_blame_names(struct host_catalogs *catalogs, const struct pmu_item *items,
+			      unsigned n_items, int failure, struct error *error)
 {
-	struct pmu_core core = { 0 };
 	struct cpuid_leaves leaves;
 	struct pmu_item ignored;
+	struct pmu_core core;
 	struct error why;
 
+	if (catalogs->n > 0 || failure == -ENOENT)
+		return failure;
 	for (unsigned i = 0; i < n_items; i++) {
 		int r;
 
-		if (items[i].kind != PMU_ITEM_VENDOR || (catalogs->n > 0 && !core.uarch))
+		if (items[i].kind != PMU_ITEM_VENDOR)
 			continue;
-		if (!core.uarch) {
-			host_cpuid(&leaves);
-			host_decode_core(&core, &leaves);
-			core.midr = host_midr(MAX(sched_getcpu(), 0));
-		}
+		host_cpuid(&leaves);
+		host_decode_core(&core, &leaves);
+		core.midr = host_midr(MAX(sched_getcpu(), 0));
 		r = pmu_item_bind(&items[i], &core, &ignored, &why);
 		if (r < 0 && why.cause != PMC_CAUSE_NO_SUCH_EVENT)
 			return error_pass(error, r, &why);
 	}
-	return 0;
+	return failure;
 }
 
 void host_catalogs_release(struct host_catalogs *catalogs)

@@ -60,11 +60,11 @@ int host_catalogs_get(struct host_catalogs *catalogs, const struct pmu_core *cor
 const struct pmu_vocabulary *host_catalogs_vocabulary(struct host_catalogs *catalogs);
 
 /*
- * For a list that failed before it met a core: checks its names on the caller's own, so that a
- * misspelling is reported ahead of the machine's state.
+ * For a list that failed with @failure, perhaps before it met a core. A misspelling is reported
+ * ahead of the machine's state, so the names are tried on the caller's own core. Returns the errno.
  */
-int host_catalogs_check_names(struct host_catalogs *catalogs, const struct pmu_item *items,
-			      unsigned n_items, struct error *error);
+int host_catalogs_blame_names(struct host_catalogs *catalogs, const struct pmu_item *items,
+			      unsigned n_items, int failure, struct error *error);
 
 /* Unmaps them all. They are mapped again if they are needed again. */
 void host_catalogs_release(struct host_catalogs *catalogs);

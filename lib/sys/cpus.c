@@ -8,6 +8,7 @@
 #include "sys/files.h"
 
 #define SYSFS_CPUS "/sys/devices/system/cpu"
+#define SMT_CONTROL SYSFS_CPUS "/smt/control"
 
 unsigned cpus_next(const struct cpus *cpus, unsigned from)
 {
@@ -143,14 +144,31 @@ int cpu_explain_missing(unsigned cpu, bool present, const struct cpus *online, s
 			 cpu, list);
 }
 
+/* The kernel then refuses `chcpu -e` for a core's second thread. */
+static int explain_smt_off(unsigned cpu, const char *state, const struct cpus *online,
+			   struct error *error)
+{
+	char list[128];
+
+	return error_set(error, PMC_CAUSE_CPU_OFFLINE,
+			 "CPU %u is offline, and SMT is off; choose one of %s, or %s", cpu,
+			 cpus_format(online, list, sizeof(list)),
+			 strcmp(state, "off") == 0 ? "have root write 'on' to " SMT_CONTROL
+						   : "boot without nosmt=force");
+}
+
 int cpu_check_online(unsigned cpu, struct error *error)
 {
 	struct cpus online, present = { 0 };
+	char smt[32];
 
 	/* Without sysfs there is nothing to go by; whatever uses the CPU will fail by itself. */
 	if (cpus_online(&online) < 0 || cpus_has(&online, cpu))
 		return 0;
 	cpus_read(&present, SYSFS_CPUS "/present");
+	if (cpus_has(&present, cpu) && file_read(SMT_CONTROL, smt, sizeof(smt)) == 0 &&
+	    (strcmp(smt, "off") == 0 || strcmp(smt, "forceoff") == 0))
+		return explain_smt_off(cpu, smt, &online, error);
 	return cpu_explain_missing(cpu, cpus_has(&present, cpu), &online, error);
 }
 

@@ -159,6 +159,15 @@ void host_decode_core(struct pmu_core *core, const struct cpuid_leaves *leaves)
 		pmu_core_for_kernel(core);
 }
 
+void host_core_for_perf(struct pmu_core *core)
+{
+	long allowed;
+
+	if (core->kernel_only &&
+	    file_read_number(SYSFS_PMUS "/cpu/allow_tsx_force_abort", &allowed) == 0 && allowed)
+		core->unusable &= ~core->kernel_only;
+}
+
 uint32_t host_midr(unsigned cpu __attribute__((unused)))
 {
 	uint64_t midr = 0;

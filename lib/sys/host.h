@@ -38,6 +38,9 @@ void host_limit_leaves(struct cpuid_leaves *leaves, const struct host_pmu *pmu);
 /* The core for leaves that were read on this machine, which need not be x86. */
 void host_decode_core(struct pmu_core *core, const struct cpuid_leaves *leaves);
 
+/* Makes usable the counters that the kernel will set right for a perf event. */
+void host_core_for_perf(struct pmu_core *core);
+
 /* What identifies an Arm core, for struct pmu_core. It is 0 on other machines. */
 uint32_t host_midr(unsigned cpu);
 

@@ -6,6 +6,7 @@
 
 #include "sys/files.h"
 #include "sys/host.h"
+#include "sys/pmu-events.h"
 
 #ifdef __aarch64__
 #define IS_ARM64 true
@@ -133,13 +134,36 @@ static int explain_full_group(const struct perf_group_request *request, struct e
 			 request->n_events);
 }
 
+static bool make_raw(struct perf_event_attr *attr, const struct perf_group_request *request)
+{
+	struct host_pmus pmus;
+
+	if (request->core->style != PMU_STYLE_KERNEL || !request->pmu_type ||
+	    host_find_pmus(&pmus, NULL) < 0)
+		return false;
+	for (unsigned i = 0; i < pmus.n; i++)
+		if (pmus.pmu[i].type == request->pmu_type)
+			return pmu_events_make_raw(attr, SYSFS_PMUS, &pmus.pmu[i]);
+	return false;
+}
+
+/* Leaves in @attr what was opened. */
+static int open_generic_or_raw(struct perf_event_attr *attr,
+			       const struct perf_group_request *request, int leader)
+{
+	int fd = open_on_thread(attr, request, leader);
+
+	return fd == -ENOENT && make_raw(attr, request) ? open_on_thread(attr, request, leader)
+							: fd;
+}
+
 static int open_member(struct perf_group *group, const struct perf_group_request *request,
 		       const struct pmu_counter *counters, unsigned index, struct error *error)
 {
 	bool leads = index == group->leader;
 	struct perf_event_attr attr = member_attr(request, &counters[index], leads);
 	int leader = leads ? -1 : group->fd[group->leader];
-	int fd = open_on_thread(&attr, request, leader);
+	int fd = open_generic_or_raw(&attr, request, leader);
 	char name[PMU_EVENT_TEXT_SIZE];
 
 	if ((fd == -EINVAL || fd == -EOPNOTSUPP) && request->core->style == PMU_STYLE_KERNEL &&
@@ -181,18 +205,19 @@ static int check_room_for_leader(const struct perf_group *group,
 	CLEANUP(closep) int fd = -1;
 
 	if (IS_ARM64 && group->n_events > 1 && !(request->flags & PERF_GROUP_FOLLOW))
-		fd = perf_open(&attr, request->thread, -1, group->fd[group->leader]);
+		fd = open_generic_or_raw(&attr, request, group->fd[group->leader]);
 	return fd == -EINVAL ? explain_full_group(request, error) : 0;
 }
 
 static int place(struct pmu_counter *counters, const struct perf_group_request *request,
 		 struct error *error)
 {
+	struct pmu_core core = *request->core;
 	int r = 0;
 
-	if (request->core->style != PMU_STYLE_KERNEL)
-		return pmu_place(request->core, request->events, request->n_events, counters,
-				 error);
+	host_core_for_perf(&core);
+	if (core.style != PMU_STYLE_KERNEL)
+		return pmu_place(&core, request->events, request->n_events, counters, error);
 	for (unsigned i = 0; r == 0 && i < request->n_events; i++) {
 		counters[i] = (struct pmu_counter){ .event = request->events[i] };
 		r = pmu_event_check(&request->events[i], request->core, error);

@@ -66,5 +66,6 @@ intel_cpu 0 0x806f8 5 8 4 >sapphire-rapids
 	intel_cpu 4 0xc0662 6 8 7 0x20000003
 } >hybrid
 intel_cpu 0 0x300f10 6 8 4 0x40000005 >family-18
+intel_cpu 0 0x500f10 6 8 4 >family-20
 amd_cpu 0x830f10 >zen2
 amd_cpu 0xa10f11 >zen4

@@ -145,9 +145,11 @@ static const struct machine {
 	const char *name;
 	uint32_t max_leaf, leaf_a[4];
 	const struct core *core, *small_core;
-	bool amd, amd_v2;
+	bool amd, amd_v2, tsx_force_abort;
 } machines[] = {
 	{ "skylake", 0x16, { 0x07300404, 0, 0, 0x603 }, &skylake },
+	{ "skylake-tsx", 0x16, { 0x07300404, 0, 0, 0x603 }, &skylake, .tsx_force_abort = true },
+	{ "haswell", 0xd, { 0x07300403, 0, 0, 0x603 }, &skylake },
 	{ "icelake", 0x1b, { 0x08300805, 0, 0xf, 0x8604 }, &sunny_cove },
 	{ "sapphirerapids", 0x20, { 0x08300805, 0, 0xf, 0x8604 }, &golden_cove },
 	{ "alderlake", 0x20, { 0x07300605, 0, 0x7, 0x8603 }, &alder_p, &alder_e },

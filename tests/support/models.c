@@ -27,6 +27,11 @@
 	  .core = { { 0x40000003, 0x3ff, 0xf, 0x1dff, 3 }, { 0x20000003, 0xff, 0x77, 0x1f7f, 3 } }) \
 	X("tremont", INTEL, 0x90661, .perfmon = { 0x07300405, 0, 0x7, 0x8603 }, \
 	  .core = { { 0x20000000 } }) \
+	X("novalake", INTEL, 0x300f10, .features = MODEL_HYBRID, \
+	  .perfmon = { 0x0d300806, 0x280, 0x7, 0x8603 }, \
+	  .core = { { 0x40000005, 0xff, 0xf, 0x1dff, 3 }, { 0x20000005, 0xff, 0x77, 0x1f7f, 3 } }) \
+	X("zhaoxin", "CentaurHauls", 0x307b0, .perfmon = { 0x07300402, 0, 0, 0x603 }) \
+	X("bulldozer", AMD, 0x600f20, .amd_six_counters = true) \
 	X("zen2", AMD, 0x830f10, .amd_six_counters = true) \
 	X("zen4", AMD, 0xa10f11, .amd_six_counters = true, .amd_v2_counters = 6) \
 	X("zen5", AMD, 0xb00f21, .amd_six_counters = true, .amd_v2_counters = 6) \

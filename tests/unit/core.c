@@ -111,7 +111,7 @@ TEST(unusual_parts)
 		{ { "Cezanne", AMD, 0xa50f00, .amd_six_counters = true }, { "Zen 3", 1, 0x3f } },
 		{ { "Raphael", AMD, 0xa60f12, .amd_v2_counters = 6 }, { "Zen 4", 2, 0x3f } },
 		{ { "family 1Ah, model D0", AMD, 0xbd0f00, .amd_v2_counters = 6 }, { "Zen 5", 2, 0x3f } },
-		{ { "family 1Ah, model 50", AMD, 0xb50f00, .amd_v2_counters = 8 }, { "unknown", 2, 0x3f } },
+		{ { "family 1Ah, model B0", AMD, 0xbb0f00, .amd_v2_counters = 8 }, { "unknown", 2, 0x3f } },
 	};
 	/* clang-format on */
 

@@ -80,7 +80,7 @@ struct fact {
 
 /* clang-format off */
 #define OFFCORE(config, value, counters, first, second) \
-	{ config, value, counters, { 0x1a6, 0x1a7 }, { first, second } }
+	{ config, 0x10000 | (value), counters, { 0x1a6, 0x1a7 }, { first, second } }
 #define NEEDS(config, value, counters, msr, ...) \
 	{ config, value, counters, { msr }, { config }, __VA_ARGS__ }
 

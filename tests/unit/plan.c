@@ -176,12 +176,14 @@ TEST(sessions_find_their_events_in_a_lease)
 		const char *list;
 		int index;
 	} rows[] = {
-		{ "l2-misses", 0 },        { "0xbb:0x1:config1=2", 1 },  { "0x00:0x01", 2 },
-		{ "cycles", 3 },           { "l2-misses:k", -1 },        { "l2-misses@1", -1 },
-		{ "l2-misses:alone", -1 }, { "0xb7:0x1:config1=4", -1 }, { "branches", -1 },
+		{ "l2-misses", 0 },        { "0xbb:0x1:config1=0x10002", 1 },
+		{ "0x00:0x01", 2 },        { "cycles", 3 },
+		{ "l2-misses:k", -1 },     { "l2-misses@1", -1 },
+		{ "l2-misses:alone", -1 }, { "0xb7:0x1:config1=0x10004", -1 },
+		{ "branches", -1 },
 	};
 	struct pmu_core core = core_of("skylake");
-	struct pmu_plan plan = plan_of(&core, "0xd1:0x10,0xb7:0x1:config1=2");
+	struct pmu_plan plan = plan_of(&core, "0xd1:0x10,0xb7:0x1:config1=0x10002");
 
 	FOR_EACH_ROW(row, rows) {
 		struct event_list wanted = events_of(&core, row->list);

@@ -59,20 +59,26 @@ static void add_row(struct libscols_table *table, const struct cores *cores, uns
 {
 	const struct pmu_core *core = &cores->cpus[first].core;
 	char list[CELL_SIZE], fixed[64] = "", unusable[64] = "";
+	uint64_t fixed_counters = FIELD_GET(COUNTERS_FIXED, core->counters);
 	unsigned levels = topdown_levels(core);
 	struct cpus cpus = { 0 };
 
 	for (unsigned i = first; i < cores->n; i++)
 		if (cores_same_type(core, &cores->cpus[i].core))
 			cpus_add(&cpus, cores->cpus[i].cpu);
-	text_append_ranges(fixed, sizeof(fixed), FIELD_GET(COUNTERS_FIXED, core->counters), ',');
+	/* A count, like the column before it. The numbers follow only if they have a gap. */
+	text_append(fixed, sizeof(fixed), "%u", count_bits(fixed_counters));
+	if (fixed_counters & (fixed_counters + 1)) {
+		text_append(fixed, sizeof(fixed), " (");
+		text_append_ranges(fixed, sizeof(fixed), fixed_counters, ',');
+		text_append(fixed, sizeof(fixed), ")");
+	}
 	text_append_ranges(unusable, sizeof(unusable), core->unusable & COUNTERS_GP, ',');
 	table_add_row(table, cpus_format(&cpus, list, sizeof(list)), pmu_core_name(core),
 		      CELL("%u", core->version),
 		      CELL(unusable[0] ? "%u (not %s)" : "%u%s",
 			   count_bits(core->counters & COUNTERS_GP), unusable),
-		      fixed[0] ? fixed : "-", CELL("%u", core->gp_width),
-		      core->metrics_levels ? "yes" : "no",
+		      fixed, CELL("%u", core->gp_width), core->metrics_levels ? "yes" : "no",
 		      levels ? CELL("level %u", levels) : "no");
 }
 
@@ -94,6 +100,18 @@ static void print_table(const struct cores *cores)
 	table_print(table, stdout);
 }
 
+/* AMD's CPUID cannot say "no counters". A hypervisor that has none hides the six that Zen has. */
+static bool dump_has_pmu(const struct pmu_core *core, struct error *error)
+{
+	if (core->style == PMU_STYLE_AMD && core->guest && core->family >= 0x17 && !core->version) {
+		error_describe(error, PMC_CAUSE_NO_PMU,
+			       "this virtual machine's CPU lacks the counters of its model, so its "
+			       "hypervisor hides the PMU; turn on its virtual PMU");
+		return false;
+	}
+	return core->counters != 0;
+}
+
 static int run(const struct arguments *arguments, struct error *error)
 {
 	CLEANUP(cores_free) struct cores cores = { 0 };
@@ -104,11 +122,11 @@ static int run(const struct arguments *arguments, struct error *error)
 	if (r < 0)
 		return r;
 	error_set(error, PMC_CAUSE_NO_PMU, "this CPU reports no PMU");
-	has_pmu = arguments->cpuid_file ? cores.cpus[0].core.counters != 0
+	has_pmu = arguments->cpuid_file ? dump_has_pmu(&cores.cpus[0].core, error)
 					: host_find_pmus(&pmus, error) == 0;
 
 	/* AMD's CPUID implies counters even where a hypervisor has none to give. */
-	for (unsigned i = 0; !has_pmu && !arguments->cpuid_file && i < cores.n; i++) {
+	for (unsigned i = 0; !has_pmu && i < cores.n; i++) {
 		struct pmu_core *core = &cores.cpus[i].core;
 
 		core->counters = core->unusable = 0;

@@ -54,6 +54,7 @@ void rig_boot(const char *model, unsigned n_cpus)
 	baseline_take();
 	rig_configure("");
 	setenv("PMC_SOCKET", rig_path("socket"), true);
+	setenv("PMC_CATALOG_DIR", rig_path("catalogs"), true);
 	unsetenv("PMC_ROUTE");
 
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s", rig_path("notify"));
