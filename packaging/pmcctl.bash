@@ -11,6 +11,11 @@ _pmcctl_offer() {
 
 # Completes the last event of a list, for the core and the tables that the line names.
 _pmcctl_events() {
+	_pmcctl_names list
+}
+
+# The same for the names that the command $1 lists.
+_pmcctl_names() {
 	local typed=${cur##*,} names selectors=() i value
 	for ((i = 2; i < cword; i++)); do
 		case ${words[i]} in
@@ -21,8 +26,12 @@ _pmcctl_events() {
 		[[ ${words[i]%%=*} != @(--cpu|-C) ]] || value=${value%%[!0-9]*}
 		[[ ! $value ]] || selectors+=("${words[i]%%=*}" "${value/#\~\//$HOME/}")
 	done
-	names=$("$pmcctl" list "${selectors[@]}" 2>/dev/null)
-	if [[ $typed == "${typed,,}" ]]; then names=${names,,}; else names=${names^^}; fi
+	names=$("$pmcctl" "$1" "${selectors[@]}" 2>/dev/null)
+	if [[ $typed == "${typed,,}" ]]; then
+		names=${names,,}
+	elif [[ $1 == list ]]; then
+		names=${names^^}
+	fi
 	_pmcctl_offer "$typed" "${cur%"$typed"}" <<<"$names"
 	__ltrim_colon_completions "$cur"
 }
@@ -30,11 +39,12 @@ _pmcctl_events() {
 _pmcctl_value() {
 	case $1 in
 	-e | --event) _pmcctl_events ;;
+	-M | --metrics) _pmcctl_names metrics ;;
 	--event-dir) _filedir -d ;;
-	--cpuid | -o | --output) _filedir ;;
+	--cpuid | --counts | -o | --output) _filedir ;;
 	--uid) _pmcctl_offer "$cur" < <(compgen -u) ;;
 	--route | --require) _pmcctl_offer "$cur" < <(printf '%s\n' msr perf broker any) ;;
-	-l | --level) _pmcctl_offer "$cur" < <(printf '%s\n' 1 2) ;;
+	-l | --level) _pmcctl_offer "$cur" < <(printf '%s\n' {1..6}) ;;
 	--for) _pmcctl_offer "$cur" < <(printf '%s\n' 10min 1h forever) ;;
 	-C | --cpu)
 		_pmcctl_offer "$cur" < <(compgen -G '/sys/devices/system/cpu/cpu[0-9]*' | sed 's/.*cpu//')
@@ -75,6 +85,8 @@ _pmcctl() {
 		_pmcctl_offer "$cur" <<<update
 	elif [[ $cur != -* && ${words[first]} == @(program|encode|list) ]]; then
 		_pmcctl_events
+	elif [[ $cur != -* && ${words[first]} == metrics ]]; then
+		_pmcctl_names metrics
 	elif [[ $cur != -* && ${words[first]} == @(exec|stat|topdown) ]]; then
 		_command_offset "$COMP_CWORD"
 	else

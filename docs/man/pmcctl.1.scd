@@ -41,11 +41,13 @@ need membership of the group *pmc*. Start with *pmcctl doctor*.
 	with *-e* on one of its own. A program that is static, set-id, given file
 	capabilities or not readable needs *rdpmc = machine* in *pmcd.conf*(5).
 
-*stat* [*--cpu* _CPU_] [*-e* _EVENTS_] [*-r* _N_] [*-o* _FILE_] [*-x* _SEP_] *--* _COMMAND_...
+*stat* [*--cpu* _CPU_] [*-e* _EVENTS_] [*-M* _NAMES_] [*-r* _N_] [*-o* _FILE_] [*-x* _SEP_] *--* _COMMAND_...
 	Count a command, and write the results to standard error. With *--cpu*, pin
 	it there and lease that CPU if possible. Without, follow its threads and
 	children. Events that do not fit together take several passes. The default
-	events are instructions, cycles, branches and branch misses.
+	events are instructions, cycles, branches and branch misses. Beside a count
+	stand the ratios whose inputs were counted with it, such as instructions per
+	cycle. *-M* counts what the metrics need, and evaluates them.
 
 	On a lease, a run is spoiled as *switched* if any other task ran on the CPU,
 	and as *moved* if the command or a descendant ran on another. Kernel threads
@@ -55,10 +57,11 @@ need membership of the group *pmc*. Start with *pmcctl doctor*.
 	Every run shares the same standard input, and
 	the command is killed if pmcctl is.
 
-*topdown* [*--cpu* _CPUS_] [*--level* 2] [*-I* _MS_ [*-n* _N_] | *--* _COMMAND_...]
+*topdown* [*--cpu* _CPUS_] [*--level* _N_] [*--drill*] [*-I* _MS_ [*-n* _N_] | *--* _COMMAND_...]
 	Show where a command's pipeline slots go, counting it as *stat* does.
 	Without a command, watch the CPUs and write to standard output, every
-	second unless *-I* says otherwise.
+	second unless *-I* says otherwise. Levels 3 to 6 and *--drill* use the
+	vendor's tree from the catalog, and run the command several times.
 
 *info* [*--cpu* _CPUS_] [*--cpuid* _FILE_]
 	Describe each type of core: its counters and top-down levels.
@@ -77,6 +80,12 @@ need membership of the group *pmc*. Start with *pmcctl doctor*.
 	*libpmcclient*(3) takes its names from the same catalogs. *update* first
 	downloads the tables; nothing else uses the network. With *--event-dir*,
 	that folder stays the source until it is removed, or until an update.
+
+*metrics* [*--counts* _FILE_] [*--cpu* _CPU_] [*--cpuid* _FILE_] [_NAME_...]
+	List a core's metrics and their groups, or explain those that are named.
+	With *--counts*, evaluate them instead; with no name, evaluate all. A metric
+	that lacks a count, or divides by zero, has no value and a reason.
+	_metrics.md_, in the project's documentation, describes the expressions.
 
 *doctor* [*--cpu* _CPUS_] [*--require* _ROUTE_]
 	Check everything that can block a route, give each remedy, and try the
@@ -101,6 +110,17 @@ need membership of the group *pmc*. Start with *pmcctl doctor*.
 
 *-e*, *--event* _EVENTS_
 	Events, separated by commas. It may be repeated.
+
+*-M*, *--metrics* _NAMES_
+	Metrics or groups of metrics, separated by commas. It may be repeated.
+
+*--counts* _FILE_
+	Counts that *perf stat -x,* or *pmcctl stat --json* saved; *-* is standard
+	input.
+
+*--constant* _NAME_=_N_
+	The value of a constant in expressions, such as *smt_on=1*, for counts from
+	another machine. It may be repeated.
 
 *--event-dir* _DIR_
 	Take vendors' names and metrics from a checkout of intel/perfmon, or from
@@ -141,10 +161,15 @@ need membership of the group *pmc*. Start with *pmcctl doctor*.
 
 *-x*, *--field-separator* _SEP_
 	Print CSV in the columns of *perf stat*. The last column says if a count is
-	spoiled or simulated.
+	spoiled or simulated. For *metrics*, it is the separator in *--counts*, which
+	is needed only if that is not a comma, a semicolon, a tab or a bar.
 
-*-l*, *--level* *1*|*2*
-	The top-down level; 1 by default.
+*-l*, *--level* _N_
+	The top-down level, from 1 to 6; 1 by default. The live view has 1 and 2.
+
+*--drill*
+	Measure level 1, and then only the children of flagged nodes, level by level,
+	down to *--level* or else to the end of the vendor's tree.
 
 *--kernel*
 	Count kernel mode as well as user mode, where *pmcd.conf*(5) allows it.
@@ -268,6 +293,11 @@ command may also be *interrupted*, *input-used* or *different-work*.
 	was counted adds _min_, _median_, _max_, _spread_ (the range over the
 	median), _pass_, and _running_ (its share of the time).
 
+	_metrics_[] has those of *-M*, or without it the ratios. Each has _name_,
+	_value_, _reason_, _scale_, _unit_ and _flagged_ as for *metrics*, _spoiled_,
+	and the _core_ that it is for if the command could run on several types.
+	_counts_[] has their inputs too, once for each pass that supplied them.
+
 	_user_mode_only_ and _interrupted_ are true or false. _left_out_by_[] has
 	the causes that spoiled the runs which were left out. _unchecked_[] has the
 	claims for which there was no evidence either way: *counters*, *coverage*,
@@ -287,6 +317,12 @@ command may also be *interrupted*, *input-used* or *different-work*.
 	_branch_mispredicts_, _machine_clears_, _fetch_latency_, _fetch_bandwidth_,
 	_memory_bound_ and _core_bound_.
 
+	_nodes_[] is the whole tree, each with _name_, _parent_ (null at level 1),
+	_level_, _value_, _error_, _flagged_, and the _reason_ if the value is null.
+	_explanation_ says what the deepest bottleneck means. Where the vendor's tree
+	is used, nodes have its names, as does _bottleneck_ from level 3 or with
+	*--drill*. With *--level* 2, _levels_ and _bottleneck_ keep to the shares above.
+
 *info*
 	_pmu_, and _cpus_[] with _cpu_, _vendor_, _brand_, _family_, _model_,
 	_stepping_, _core_, _core_type_, _guest_, _pmu_version_, _gp_counters_,
@@ -305,6 +341,14 @@ command may also be *interrupted*, *input-used* or *different-work*.
 	*perf*, *download*, *libpfm4* or null), its path or URL as _origin_, the
 	numbers of _events_ and _metrics_, the _file_, and a _note_ that says why a
 	better source gave nothing.
+
+*metrics*
+	_cpu_, _core_, _core_type_, the constants that were _assumed_[], and
+	_metrics_[]. A metric has _name_; _value_, as its expression gives it, or null
+	and a _reason_; the _scale_ and _unit_ in which it is shown; and _flagged_,
+	which says if it is past its threshold, or is null. With *--counts* it adds
+	_estimated_, for counts that perf multiplexed. Without, it adds _description_,
+	_expression_, _threshold_, _groups_[] and _events_[].
 
 *doctor*
 	_simulated_, _findings_[], _routes_[] and _counters_[]. A finding has _id_,
@@ -396,6 +440,9 @@ pmcctl release --cpu 3
 
 pmcctl stat --cpu 3 -e instructions,l2-misses -r 9 -- ./benchmark
 pmcctl topdown --cpu 3 --level 2 -- ./benchmark
+pmcctl topdown --cpu 3 --drill -- ./benchmark
+pmcctl stat -M ipc,l2-mpki -- ./benchmark
+pmcctl metrics --counts perf.csv TopdownL1
 pmcctl list l2 miss
 ```
 

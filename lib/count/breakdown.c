@@ -16,3 +16,14 @@ void sample_breakdown(const struct sample *sample, const struct pmu_selection *s
 	if (sample->sibling_doubt && selection->formula.blind_to_sibling)
 		out->flags |= PMU_TOPDOWN_SMT_DOUBT;
 }
+
+void sample_raw_breakdown(const struct sample *sample, const struct pmu_selection *selection,
+			  struct pmu_breakdown *out)
+{
+	struct pmu_selection uncorrected = *selection;
+
+	for (unsigned input = 0; input < PMU_MAX_INPUTS; input++)
+		if (selection->formula.inputs[input].correction)
+			uncorrected.input_event[input] = PMU_ABSENT;
+	sample_breakdown(sample, &uncorrected, out);
+}

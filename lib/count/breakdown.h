@@ -13,3 +13,7 @@ struct sample {
 /* The selection must have a top-down item. */
 void sample_breakdown(const struct sample *sample, const struct pmu_selection *selection,
 		      struct pmu_breakdown *out);
+
+/* The same without the vendor's corrections, as perf's topdown-* events give it to a metric. */
+void sample_raw_breakdown(const struct sample *sample, const struct pmu_selection *selection,
+			  struct pmu_breakdown *out);

@@ -4,9 +4,6 @@
 #define INSTRUCTIONS_MAY_DIFFER 0.02
 #define CYCLES_MAY_DIFFER 0.10
 
-/* Retiring is useful work, so it is the finding only if nothing else takes this much. */
-#define SMALLEST_BOTTLENECK 0.1
-
 static const struct {
 	const char *name, *doubt;
 } claims[] = {

@@ -37,6 +37,9 @@ struct anchor_counts {
 /* Whether two passes did the same work. @by_cycles says that the anchor is not instructions. */
 bool runs_agree(const struct anchor_counts *a, const struct anchor_counts *b, bool by_cycles);
 
+/* Retiring is useful work, so it is the finding only if nothing else takes this much. */
+#define SMALLEST_BOTTLENECK 0.1
+
 /* Whether one share is surely above another, when each may be off by @error. */
 static inline bool conclusion_follows(double leader, double runner_up, double error)
 {

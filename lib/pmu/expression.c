@@ -124,9 +124,12 @@ static size_t name_length(const char *text)
 
 	if (*text == '#')
 		return 1 + strspn(text + 1, WORD_LETTERS "-");
-	for (;; length += 2) {
+	for (;; length++) {
 		length += strspn(text + length, WORD_LETTERS ":@?");
-		if (text[length] != '\\' || !text[length + 1] || !strchr("-,=", text[length + 1]))
+		if (text[length] == '\\' && text[length + 1] && strchr("-,=", text[length + 1]))
+			length++;
+		/* Linux's tables leave some terms unescaped, and perf's build mends them. */
+		else if (text[length] != '=' || !memchr(text, '@', length))
 			return length;
 	}
 }

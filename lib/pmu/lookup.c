@@ -168,6 +168,9 @@ static int explain_unknown(const struct pmu_lookup *lookup, const char *name, st
 	struct nearest nearest = { .wanted = name };
 	struct pmu_catalog_event entry;
 
+	/* The search is slow, and a metric's inputs are tried by the hundred. */
+	if (!error)
+		return -ENOENT;
 	for (enum pmu_name id = 0; id < PMU_NAMES; id++)
 		nearest_offer(&nearest, pmu_portable_names[id].name);
 	nearest_offer(&nearest, "topdown");

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "pmu/lookup.h"
 
 #define UNCORE "is an uncore event, and pmcd counts cores alone"
 
@@ -12,27 +13,20 @@ const char *const pmu_topdown_input_names[8] = {
 	"topdown-heavy-ops", "topdown-br-mispredict", "topdown-fetch-lat", "topdown-mem-bound",
 };
 
-static const struct core_pmu {
-	const char *prefix;
-	enum pmu_core_kind kind;
-} core_pmus[] = {
-	{ "cpu/", PMU_CORE_ANY },
-	{ "cpu_core/", PMU_CORE_PERFORMANCE },
-	{ "cpu_atom/", PMU_CORE_EFFICIENCY },
-	{ "cpu_lowpower/", PMU_CORE_EFFICIENCY },
-};
-
 static bool has_prefix(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static const struct core_pmu *core_pmu_of(const char *key)
+/* The kind of core whose PMU the key names; PMU_CORE_KINDS if it names no core's. */
+static enum pmu_core_kind kind_named(const char *key)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(core_pmus); i++)
-		if (has_prefix(key, core_pmus[i].prefix))
-			return &core_pmus[i];
-	return NULL;
+	enum pmu_core_kind kind = 0;
+
+	while (kind < PMU_CORE_KINDS && !(has_prefix(key, pmu_kind_prefixes[kind]) &&
+					  key[strlen(pmu_kind_prefixes[kind])] == '/'))
+		kind++;
+	return kind;
 }
 
 /* Cuts ":uk" off the end, or the "uk" after a slash. */
@@ -52,7 +46,7 @@ static uint32_t take_rings(char *key)
 uint32_t pmu_input_key(const char *name, const struct pmu_core *core,
 		       char key[PMU_EXPRESSION_NAME_SIZE])
 {
-	const struct core_pmu *pmu;
+	enum pmu_core_kind kind;
 	char *first, *last;
 	uint32_t rings;
 
@@ -63,12 +57,19 @@ uint32_t pmu_input_key(const char *name, const struct pmu_core *core,
 	if (has_prefix(key, "msr/tsc/") || has_prefix(key, "msr/tsc,"))
 		memcpy(key, "tsc", sizeof("tsc"));
 
+	/* perf saves software/task-clock,name=task-clock/ under its name. */
+	if (has_prefix(key, "software/") && strstr(key, ",name=")) {
+		first = strstr(key, ",name=") + strlen(",name=");
+		first[strcspn(first, ",/")] = '\0';
+		memmove(key, first, strlen(first) + 1);
+	}
+
 	first = strchr(key, '/');
 	last = strrchr(key, '/');
 	if (first == last || last[1])
 		return rings;
-	pmu = core_pmu_of(key);
-	if (pmu && (!pmu->kind || !core->kind || pmu->kind == core->kind)) {
+	kind = kind_named(key);
+	if (kind < PMU_CORE_KINDS && (!kind || !core->kind || kind == core->kind)) {
 		*last = '\0';
 		memmove(key, first + 1, last - first);
 		/* perf 6.1 writes cpu_core/cycles:u/. */
@@ -88,7 +89,7 @@ static const char *why_not_a_core_event(const char *key, const struct pmu_input_
 
 	if (strcmp(last ? last : "", "/r") == 0 || strcmp(strchrnul(key, ':'), ":r") == 0)
 		return "is a latency that only sampling can measure";
-	if (core_pmu_of(key))
+	if (kind_named(key) < PMU_CORE_KINDS)
 		return "is for another type of core";
 	if (has_prefix(key, "software/") || has_prefix(key, "msr/"))
 		return "is counted by the kernel, and not by the core's counters";
@@ -100,15 +101,28 @@ static const char *why_not_a_core_event(const char *key, const struct pmu_input_
 	return NULL;
 }
 
+static int look_up(void *context, const char *name, struct pmu_event *event, struct error *error)
+{
+	static const struct pmu_catalog empty;
+	const struct pmu_input_scope *scope = context;
+	const struct pmu_lookup lookup = { scope->catalog ? scope->catalog : &empty, scope->core,
+					   "" };
+	struct pmu_catalog_event found;
+	int r = pmu_lookup_name(&lookup, name, &found, event, error);
+
+	return r == 0 && pmu_lookup_check_register(&found, scope->core, error) < 0 ? -EINVAL : r;
+}
+
 static const char *find_event(struct pmu_item *item, const char *key, uint32_t rings,
 			      const struct pmu_input_scope *scope)
 {
+	const struct pmu_vocabulary vocabulary = { look_up, (void *)scope };
 	char text[PMU_EXPRESSION_NAME_SIZE + sizeof("cpu//")];
 	struct pmu_event event;
 	int r;
 
 	snprintf(text, sizeof(text), strpbrk(key, ",=") ? "cpu/%s/" : "%s", key);
-	r = pmu_item_parse(item, text, scope->vocabulary, NULL);
+	r = pmu_item_parse(item, text, &vocabulary, NULL);
 	if (r == 0 && (pmu_item_is_topdown(item) || item->optional))
 		r = -ENOENT;
 	item->event.flags |= rings;

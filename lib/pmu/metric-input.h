@@ -21,11 +21,10 @@ struct pmu_input {
 	const char *why; /* if it is absent: the words that follow "needs NAME, which" */
 };
 
-/* Where inputs are looked up. Any but the core may be NULL. */
+/* Where inputs are looked up. */
 struct pmu_input_scope {
 	const struct pmu_core *core;
-	const struct pmu_catalog *catalog;
-	const struct pmu_vocabulary *vocabulary;
+	const struct pmu_catalog *catalog; /* may be NULL */
 };
 
 void pmu_input_find(struct pmu_input *out, const char *name, const struct pmu_input_scope *scope);

@@ -81,6 +81,46 @@ static double read_capability(const char *name)
 	return value > 0 ? value : NAN;
 }
 
+#ifdef __x86_64__
+struct instant {
+	uint64_t ns, ticks;
+};
+
+/* Of several tries, the one that was disturbed least. */
+static struct instant read_both_clocks(void)
+{
+	uint64_t shortest = UINT64_MAX;
+	struct instant best = { 0 };
+
+	for (unsigned i = 0; i < 5; i++) {
+		uint64_t before = __builtin_ia32_rdtsc(), ns = host_now_ns();
+		uint64_t taken = __builtin_ia32_rdtsc() - before;
+
+		best = taken < shortest ? (struct instant){ ns, before + taken / 2 } : best;
+		shortest = MIN(shortest, taken);
+	}
+	return best;
+}
+
+/* Not every CPU or hypervisor reports the rate, so it is timed, for a millisecond. */
+static double tsc_rate(const char *unused)
+{
+	struct instant start = read_both_clocks(), end;
+
+	(void)unused;
+	do
+		end = read_both_clocks();
+	while (end.ns - start.ns < SECOND_NS / 1000);
+	return (double)(end.ticks - start.ticks) * SECOND_NS / (double)(end.ns - start.ns);
+}
+#endif
+
+static double never(const char *unused)
+{
+	(void)unused;
+	return 0;
+}
+
 double host_constant(const char *name)
 {
 	static const struct {
@@ -97,6 +137,10 @@ double host_constant(const char *name)
 		{ "#num_dies", count_domains, "die_cpus_list" },
 		{ "#num_packages", count_domains, "package_cpus_list" },
 		{ "#slots", read_capability, "slots" },
+		{ "#target_cpu", never },
+#ifdef __x86_64__
+		{ "#system_tsc_freq", tsc_rate },
+#endif
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(constants); i++)

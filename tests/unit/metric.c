@@ -152,6 +152,7 @@ TEST(inputs)
 	static const struct row rows[] = {
 		{ "cpu@A.B\\,cmask\\=1@k / topdown\\-fe\\-bound",
 		  "cpu/A.B,cmask=1/k topdown-fe-bound" },
+		{ "msr@tsc\\,cpu=cpu_core@", "msr/tsc,cpu=cpu_core/" },
 		{ "a:u + A:U + twice", "a:u four" },
 		{ "a if #smt_on else b", "a" },
 		{ "a if #off > 0 else b", "b" },

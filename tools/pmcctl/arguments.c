@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "command.h"
 #include "count/routes.h"
+#include "pmu/expression.h"
 
 #define LONG_ONLY 256
 
@@ -30,9 +31,13 @@ static const struct option_row {
 	[OPTION_UID] = { "uid", 0, "USER", "every lease of this user, by name or number" },
 	[OPTION_REPEAT] = { "repeat", 'r', "N", "run N times; give minimum, median and spread" },
 	[OPTION_OUTPUT] = { "output", 'o', "FILE", "write the results to FILE; - is standard output" },
-	[OPTION_SEPARATOR] = { "field-separator", 'x', "SEP", "print CSV, in the columns of perf stat" },
-	[OPTION_LEVEL] = { "level", 'l', "1|2", "top-down level (default: 1)" },
+	[OPTION_SEPARATOR] = { "field-separator", 'x', "SEP", "CSV, in the columns of perf stat" },
+	[OPTION_LEVEL] = { "level", 'l', "N", "top-down level, from 1 to 6 (default: 1)" },
 	[OPTION_KERNEL] = { "kernel", 0, NULL, "count kernel mode as well as user mode" },
+	[OPTION_METRICS] = { "metrics", 'M', "NAMES", "metrics or groups, separated by commas; may be repeated" },
+	[OPTION_DRILL] = { "drill", 0, NULL, "go down level by level, under the flagged nodes alone" },
+	[OPTION_COUNTS] = { "counts", 0, "FILE", "counts that perf or pmcctl saved; - is standard input" },
+	[OPTION_CONSTANT] = { "constant", 0, "NAME=N", "a constant's value, such as smt_on=1; may be repeated" },
 	[OPTION_ROUTE] = { "route", 0, "ROUTE", "msr, perf or broker (default: $PMC_ROUTE, else any)" },
 	[OPTION_REQUIRE] = { "require", 0, "ROUTE", "fail unless msr, perf, broker or any route works" },
 	[OPTION_FROM] = { "from", 0, "URL", "a copy of Linux's tree or of intel/perfmon to download from" },
@@ -93,20 +98,50 @@ static int add_cpus(struct arguments *arguments, char *text, struct error *error
 }
 
 /* The shell splits "a, b" into two words, so a comma may be there already. */
+static int add_to_list(char list[EVENT_LIST_SIZE], const char *what, const char *text,
+		       struct error *error)
+{
+	size_t used = strlen(list);
+
+	if (used + strlen(text) + 2 > EVENT_LIST_SIZE)
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "the %s take more than %d bytes; list fewer", what,
+				 EVENT_LIST_SIZE);
+	text_append(list, EVENT_LIST_SIZE, "%s%s",
+		    used && list[used - 1] != ',' && text[0] != ',' ? "," : "", text);
+	return 0;
+}
+
 static int add_events(struct arguments *arguments, char *text, struct error *error)
 {
-	size_t used = strlen(arguments->events);
-
 	text = text_trim(text);
-	if (used + strlen(text) + 2 > sizeof(arguments->events))
-		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
-				 "the events take more than %zu bytes; list fewer",
-				 sizeof(arguments->events));
 	if (!*text)
 		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 				 "an event is empty; name one, such as 'instructions'");
-	text_append(arguments->events, sizeof(arguments->events), "%s%s",
-		    used && arguments->events[used - 1] != ',' && text[0] != ',' ? "," : "", text);
+	return add_to_list(arguments->events, "events", text, error);
+}
+
+/* Drops the spaces, which no constant's name or value has. */
+static int add_constant(struct arguments *arguments, char *text, struct error *error)
+{
+	char *end = text;
+	const char *equals;
+	double value;
+
+	for (const char *at = text; *at; at++)
+		if (!strchr(TEXT_SPACES, *at))
+			*end++ = *at;
+	*end = '\0';
+	equals = strchr(text, '=');
+	if (!equals || equals == text || !equals[1] ||
+	    equals[1 + pmu_expression_number(equals + 1, &value)])
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "'%.80s' is not a constant and its value; write it like smt_on=1",
+				 text);
+	if (arguments->n_constants == MAX_CONSTANTS)
+		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+				 "there are more than %d constants; give fewer", MAX_CONSTANTS);
+	arguments->constants[arguments->n_constants++] = text;
 	return 0;
 }
 
@@ -147,6 +182,13 @@ static int set_option(struct arguments *arguments, enum option_id id, char *text
 		return add_cpus(arguments, text, error);
 	case OPTION_EVENT:
 		return add_events(arguments, text, error);
+	case OPTION_METRICS:
+		return add_to_list(arguments->metrics, "metrics", text_trim(text), error);
+	case OPTION_COUNTS:
+		arguments->counts_file = text;
+		return 0;
+	case OPTION_CONSTANT:
+		return add_constant(arguments, text, error);
 	case OPTION_EVENT_DIR:
 		arguments->event_dir = text;
 		return 0;
@@ -177,7 +219,7 @@ static int set_option(struct arguments *arguments, enum option_id id, char *text
 	case OPTION_REPEAT:
 		return parse_number(&arguments->repeat, id, text, 1, 100000, error);
 	case OPTION_LEVEL:
-		return parse_number(&arguments->level, id, text, 1, 2, error);
+		return parse_number(&arguments->level, id, text, 1, MAX_TOPDOWN_LEVEL, error);
 	case OPTION_UID:
 		return parse_user(&arguments->uid, text, error);
 	case OPTION_ROUTE:

@@ -36,6 +36,10 @@ enum option_id {
 	OPTION_SEPARATOR,
 	OPTION_LEVEL,
 	OPTION_KERNEL,
+	OPTION_METRICS,
+	OPTION_DRILL,
+	OPTION_COUNTS,
+	OPTION_CONSTANT,
 	OPTION_ROUTE,
 	OPTION_REQUIRE,
 	OPTION_FROM,
@@ -44,13 +48,18 @@ enum option_id {
 };
 
 #define EVENT_LIST_SIZE 16384
+#define MAX_CONSTANTS 16
+#define MAX_TOPDOWN_LEVEL 6
 
 struct arguments {
 	uint32_t given; /* by enum option_id */
 	struct cpus cpus;
-	char events[EVENT_LIST_SIZE]; /* every -e, and with TAKES_EVENTS every word, with commas */
-	const char *event_dir;        /* --event-dir, else PMC_EVENT_DIR, else NULL */
-	const char *cpuid_file, *output_file, *separator, *url;
+	char events[EVENT_LIST_SIZE];  /* every -e, and with TAKES_EVENTS every word, with commas */
+	const char *event_dir;         /* --event-dir, else PMC_EVENT_DIR, else NULL */
+	char metrics[EVENT_LIST_SIZE]; /* every -M, with commas */
+	const char *constants[MAX_CONSTANTS]; /* each is NAME=NUMBER */
+	unsigned n_constants;
+	const char *cpuid_file, *counts_file, *output_file, *separator, *url;
 	uint32_t seconds, interval_ms, count, uid, repeat, level;
 	uint32_t route; /* enum pmc_route, from --route or --require */
 	char **words;   /* what follows the options; ends with NULL */
@@ -75,7 +84,7 @@ struct command {
 
 extern const struct command command_program, command_read, command_release, command_status,
 	command_exec, command_stat, command_topdown, command_info, command_list, command_encode,
-	command_catalog, command_doctor, command_selftest;
+	command_catalog, command_metrics, command_doctor, command_selftest;
 
 static inline bool option_given(const struct arguments *arguments, enum option_id option)
 {

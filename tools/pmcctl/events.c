@@ -16,7 +16,7 @@ int event_lists_start(struct event_lists *lists, const struct arguments *argumen
 {
 	static const struct pmu_vocabulary any_name = { accept_any_name };
 	struct pmu_item items[MAX_LISTED_EVENTS];
-	int r = pmu_list_parse(items, MAX_LISTED_EVENTS, text, &any_name, error);
+	int r = text ? pmu_list_parse(items, MAX_LISTED_EVENTS, text, &any_name, error) : 0;
 
 	*lists = (struct event_lists){ arguments, text };
 	return MIN(r, 0);
@@ -47,8 +47,9 @@ int event_lists_get(struct event_lists *lists, const struct pmu_core *core,
 	list = must_have(calloc(1, sizeof(*list)));
 	list->core = *core;
 	list->vendor = vendor_new(&list->core, lists->arguments->event_dir);
-	r = vendor_parse_list(list->vendor, list->items, list->sources, MAX_LISTED_EVENTS,
-			      lists->text, error);
+	r = lists->text ? vendor_parse_list(list->vendor, list->items, list->sources,
+					    MAX_LISTED_EVENTS, lists->text, error)
+			: 0;
 	if (r < 0)
 		return r;
 	list->n_items = r;

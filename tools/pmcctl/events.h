@@ -17,7 +17,7 @@ struct event_list {
 
 struct event_lists {
 	const struct arguments *arguments;
-	const char *text;
+	const char *text; /* NULL for no events */
 	unsigned n;
 	struct event_list *list[HOST_MAX_PMUS];
 };

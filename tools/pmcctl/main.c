@@ -24,6 +24,7 @@ static const struct command *const commands[] = {
 	&command_list,
 	&command_encode,
 	&command_catalog,
+	&command_metrics,
 	&command_doctor,
 	&command_selftest,
 };

@@ -64,6 +64,13 @@ void json_add_real(json_object *parent, const char *key, double value)
 	add(parent, key, isfinite(value) ? must_have(json_object_new_double_s(value, text)) : NULL);
 }
 
+void json_add_precise(json_object *parent, const char *key, double value)
+{
+	const char *text = CELL("%.15g", value);
+
+	add(parent, key, isfinite(value) ? must_have(json_object_new_double_s(value, text)) : NULL);
+}
+
 void json_add_hex(json_object *parent, const char *key, uint64_t value)
 {
 	json_add_text(parent, key, CELL("0x%" PRIx64, value));

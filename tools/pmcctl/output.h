@@ -13,9 +13,10 @@ void json_add_null(json_object *parent, const char *key);
 void json_add_text(json_object *parent, const char *key, const char *text); /* NULL gives null */
 void json_add_bool(json_object *parent, const char *key, bool value);
 void json_add_number(json_object *parent, const char *key, uint64_t value);
-void json_add_real(json_object *parent, const char *key, double value);  /* NaN gives null */
-void json_add_hex(json_object *parent, const char *key, uint64_t value); /* "0x10d1" */
-void json_add_bits(json_object *parent, const char *key, uint64_t mask); /* [0, 1, 4] */
+void json_add_real(json_object *parent, const char *key, double value);    /* NaN gives null */
+void json_add_precise(json_object *parent, const char *key, double value); /* to 15 digits */
+void json_add_hex(json_object *parent, const char *key, uint64_t value);   /* "0x10d1" */
+void json_add_bits(json_object *parent, const char *key, uint64_t mask);   /* [0, 1, 4] */
 
 /* Prints @root on one line, so that a repeating command gives JSON Lines, and frees it. */
 void json_print(json_object *root, FILE *stream);

@@ -54,6 +54,8 @@ static int check_followable(const struct child *child, struct error *error)
 static int try_route(void *context, enum pmc_route route, struct error *error)
 {
 	struct measurement *measurement = context;
+	struct bundle_source *source = measurement->source;
+	CLEANUP(bundles_free) struct bundles bundles = { 0 };
 	struct meter *meter = &measurement->meter;
 	int r;
 
@@ -65,8 +67,11 @@ static int try_route(void *context, enum pmc_route route, struct error *error)
 	r = meter->operations->open(meter, error);
 	if (r == 0 && measurement->child.is_followed)
 		r = check_followable(&measurement->child, error);
+	if (r == 0 && source)
+		r = source->first(source, measurement, &bundles, error);
 	if (r == 0)
-		r = schedule_build(&measurement->schedule, meter, &measurement->lists, error);
+		r = schedule_build(&measurement->schedule, meter, &measurement->lists, &bundles,
+				   source && source->more, error);
 	/* Every pass now, so that none is refused later; backwards, to end on the first. */
 	for (unsigned pass = measurement->schedule.n_passes; r == 0 && pass-- > 0;)
 		r = meter->operations->arm(meter, measurement->schedule.passes[pass].shares, error);
@@ -106,7 +111,8 @@ static void show_progress(const struct measurement *measurement, unsigned n_all)
 		fprintf(stderr, "run %u of %u\r", measurement->n_runs + 1, n_all);
 }
 
-static int run_all(struct measurement *measurement, struct error *error)
+/* Runs the passes that have not run yet. */
+static int run_passes(struct measurement *measurement, struct error *error)
 {
 	unsigned repeat = measurement->arguments->repeat;
 	unsigned n_all = measurement->schedule.n_passes * repeat;
@@ -114,10 +120,9 @@ static int run_all(struct measurement *measurement, struct error *error)
 	struct meter *meter = &measurement->meter;
 	int r = 0;
 
-	measurement->runs = must_have(calloc(n_all, sizeof(*measurement->runs)));
-	if (n_all > 1)
-		inputs_find(&measurement->inputs);
-	child->counts_reads = inputs_need_bytes_read(&measurement->inputs);
+	measurement->runs = must_have(reallocarray(measurement->runs, n_all, sizeof(struct run)));
+	memset(measurement->runs + measurement->n_runs, 0,
+	       (n_all - measurement->n_runs) * sizeof(struct run));
 	while (r == 0 && measurement->n_runs < n_all && !child->interrupted) {
 		const struct pass *pass =
 			&measurement->schedule.passes[measurement->n_runs / repeat];
@@ -146,12 +151,38 @@ static int run_all(struct measurement *measurement, struct error *error)
 	return r;
 }
 
+static int run_all(struct measurement *measurement, struct error *error)
+{
+	struct schedule *schedule = &measurement->schedule;
+	struct bundle_source *source = measurement->source;
+	bool may_grow = source && source->more;
+	int r;
+
+	if (schedule->n_passes * measurement->arguments->repeat > 1 || may_grow)
+		inputs_find(&measurement->inputs);
+	measurement->child.counts_reads = inputs_need_bytes_read(&measurement->inputs);
+	r = run_passes(measurement, error);
+	while (r == 0 && may_grow && !measurement->child.interrupted) {
+		CLEANUP(bundles_free) struct bundles bundles = { 0 };
+		unsigned n_before = schedule->n_passes;
+
+		if (!source->more(source, measurement, &bundles))
+			break;
+		measurement->meter.armed_for = NULL;
+		r = schedule_grow(schedule, &measurement->meter, &bundles, error);
+		if (r == 0 && schedule->n_passes > n_before)
+			r = run_passes(measurement, error);
+	}
+	return r;
+}
+
 int measurement_take(struct measurement *measurement, const struct arguments *arguments,
-		     const char *events, struct error *error)
+		     const char *events, struct bundle_source *source, struct error *error)
 {
 	int r;
 
-	*measurement = (struct measurement){ arguments, .meter.connection = CONNECTION_INIT };
+	*measurement = (struct measurement){ arguments, .source = source,
+					     .meter.connection = CONNECTION_INIT };
 	r = event_lists_start(&measurement->lists, arguments, events, error);
 	if (r == 0)
 		r = child_find(&measurement->child, arguments->words, error);

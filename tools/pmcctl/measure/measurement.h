@@ -3,12 +3,25 @@
 
 #include <stdio.h>
 
+#include "bundles.h"
 #include "inputs.h"
-#include "schedule.h"
+
+struct measurement;
+
+/* Brings events to count beside the list's. What they are depends on the types of core. */
+struct bundle_source {
+	/* Comes once for each route that is tried. */
+	int (*first)(struct bundle_source *source, struct measurement *measurement,
+		     struct bundles *out, struct error *error);
+	/* May be NULL. Comes after the passes so far have run, until it returns false. */
+	bool (*more)(struct bundle_source *source, struct measurement *measurement,
+		     struct bundles *out);
+};
 
 struct measurement {
 	const struct arguments *arguments;
 	struct event_lists lists;
+	struct bundle_source *source; /* or NULL */
 	struct child child;
 	struct inputs inputs;
 	struct meter meter;
@@ -19,9 +32,12 @@ struct measurement {
 	int status;       /* the command's first that was not 0 */
 };
 
-/* Fails before it runs the command if it cannot count, and with -ESTALE if it lost the counters. */
+/*
+ * Fails before it runs the command if it cannot count, and with -ESTALE if it lost the counters.
+ * One of @events and @source may be NULL.
+ */
 int measurement_take(struct measurement *measurement, const struct arguments *arguments,
-		     const char *events, struct error *error);
+		     const char *events, struct bundle_source *source, struct error *error);
 
 /* Closes the stream. Returns the exit status, or an error if the results were not written. */
 int measurement_finish(struct measurement *measurement, struct error *error);

@@ -1,5 +1,6 @@
 #include "schedule.h"
 
+#include "bundles.h"
 #include "output.h"
 
 static int select_alone(struct meter *meter, unsigned type, const struct pmu_item *item,
@@ -96,18 +97,36 @@ static bool is_anchor(const struct schedule *schedule, const struct meter *meter
 	return true;
 }
 
-/* Takes the first pass with room. A new pass starts with the anchor. */
+int schedule_start_pass(const struct schedule *schedule, struct meter *meter, struct pass *out,
+			struct error *error)
+{
+	*out = (struct pass){ .anchor.pass = (int)schedule->n_passes };
+	return schedule->anchor_kind
+		       ? add_to_pass(out, meter, &schedule->anchor, &out->anchor, error)
+		       : 0;
+}
+
+void schedule_set_pass(struct schedule *schedule, unsigned index, const struct pass *pass)
+{
+	schedule->n_passes = MAX(schedule->n_passes, index + 1);
+	schedule->passes =
+		must_have(reallocarray(schedule->passes, schedule->n_passes, sizeof(*pass)));
+	schedule->passes[index] = *pass;
+}
+
+/* Takes the first pass with room. */
 static int find_pass(struct schedule *schedule, struct meter *meter, const struct want *want,
 		     struct place *place, struct error *error)
 {
 	for (unsigned index = 0;; index++) {
 		bool fresh = index == schedule->n_passes;
-		struct pass trial = fresh ? (struct pass){ .anchor.pass = (int)index }
-					  : schedule->passes[index];
+		struct pass trial;
 		int r = 0;
 
-		if (fresh && schedule->anchor_kind)
-			r = add_to_pass(&trial, meter, &schedule->anchor, &trial.anchor, error);
+		if (fresh)
+			r = schedule_start_pass(schedule, meter, &trial, error);
+		else
+			trial = schedule->passes[index];
 		if (r == 0 && is_anchor(schedule, meter, want))
 			*place = trial.anchor;
 		else if (r == 0)
@@ -116,10 +135,7 @@ static int find_pass(struct schedule *schedule, struct meter *meter, const struc
 			continue;
 		if (r < 0)
 			return r;
-		schedule->n_passes += fresh;
-		schedule->passes = must_have(
-			reallocarray(schedule->passes, schedule->n_passes, sizeof(trial)));
-		schedule->passes[index] = trial;
+		schedule_set_pass(schedule, index, &trial);
 		place->pass = (int)index;
 		return 0;
 	}
@@ -216,7 +232,8 @@ static void choose_anchor(struct schedule *schedule, const struct meter *meter,
 }
 
 static int build_with_anchor(struct schedule *schedule, struct meter *meter,
-			     struct event_lists *lists, enum anchor_kind kind, struct error *error)
+			     struct event_lists *lists, struct bundles *bundles,
+			     enum anchor_kind kind, struct error *error)
 {
 	int r;
 
@@ -237,6 +254,8 @@ static int build_with_anchor(struct schedule *schedule, struct meter *meter,
 	for (unsigned i = 0; r == 0 && i < schedule->list->n_items; i++)
 		if ((int)i != schedule->topdown_item)
 			r = place_item(schedule, meter, i, error);
+	if (r == 0)
+		r = bundles_place(bundles, schedule, meter, 0, error);
 	if (r == 0 && schedule->n_passes == 0)
 		return error_set(
 			error, PMC_CAUSE_NO_SUCH_EVENT,
@@ -246,19 +265,19 @@ static int build_with_anchor(struct schedule *schedule, struct meter *meter,
 }
 
 int schedule_build(struct schedule *schedule, struct meter *meter, struct event_lists *lists,
-		   struct error *error)
+		   struct bundles *bundles, bool will_grow, struct error *error)
 {
-	int r = build_with_anchor(schedule, meter, lists, ANCHOR_NONE, error);
+	int r = build_with_anchor(schedule, meter, lists, bundles, ANCHOR_NONE, error);
 	CLEANUP(freep) struct schedule *anchored = NULL;
 
-	if (r < 0 || schedule->n_passes == 1 || schedule->is_split)
+	if (r < 0 || (schedule->n_passes == 1 && !will_grow) || schedule->is_split)
 		return r;
 	/* If neither anchor fits beside every event, the passes stay as they are, and unchecked. */
 	anchored = must_have(malloc(sizeof(*anchored)));
 	for (enum anchor_kind kind = ANCHOR_INSTRUCTIONS; kind <= ANCHOR_CYCLES; kind++) {
 		struct error ignored;
 
-		if (build_with_anchor(anchored, meter, lists, kind, &ignored) == 0) {
+		if (build_with_anchor(anchored, meter, lists, bundles, kind, &ignored) == 0) {
 			schedule_free(schedule);
 			*schedule = *anchored;
 			break;
@@ -266,6 +285,14 @@ int schedule_build(struct schedule *schedule, struct meter *meter, struct event_
 		schedule_free(anchored);
 	}
 	return 0;
+}
+
+int schedule_grow(struct schedule *schedule, struct meter *meter, struct bundles *bundles,
+		  struct error *error)
+{
+	int r = bundles_place(bundles, schedule, meter, schedule->n_passes, error);
+
+	return r < 0 ? r : fill_empty_shares(schedule, meter, error);
 }
 
 void schedule_free(struct schedule *schedule)

@@ -47,6 +47,19 @@ struct schedule {
 	struct pass *passes;
 };
 
+struct bundles;
+
+/* The list's items are placed first, and then @bundles. With @will_grow it always has an anchor. */
 int schedule_build(struct schedule *schedule, struct meter *meter, struct event_lists *lists,
-		   struct error *error);
+		   struct bundles *bundles, bool will_grow, struct error *error);
+
+/* Adds passes for those of @bundles that no pass has yet. */
+int schedule_grow(struct schedule *schedule, struct meter *meter, struct bundles *bundles,
+		  struct error *error);
+
+/* For those who fill passes: the next one, with only the anchor in it, and storing one. */
+int schedule_start_pass(const struct schedule *schedule, struct meter *meter, struct pass *out,
+			struct error *error);
+void schedule_set_pass(struct schedule *schedule, unsigned index, const struct pass *pass);
+
 void schedule_free(struct schedule *schedule);

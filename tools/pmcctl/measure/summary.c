@@ -95,6 +95,7 @@ void summarise_place(const struct measurement *measurement, const struct place *
 			continue;
 		values[n++] = value_at(measurement, run, place);
 		out->running_ns += run->running_ns;
+		out->elapsed_ns += run->elapsed_ns;
 		enabled_ns += run->enabled_ns;
 	}
 	out->counted = n > 0;
@@ -107,6 +108,7 @@ void summarise_place(const struct measurement *measurement, const struct place *
 		out->max == out->min ? 0 : (double)(out->max - out->min) / (double)out->median;
 	out->running_share = MIN((double)out->running_ns / (double)enabled_ns, 1);
 	out->running_ns /= n;
+	out->elapsed_ns /= n;
 }
 
 void summarise_count(const struct measurement *measurement, unsigned item,
@@ -162,12 +164,33 @@ static void join_passes(const struct measurement *measurement, struct pmu_breakd
 			measurement->runs[i].samples[0].sibling_doubt ? PMU_TOPDOWN_SMT_DOUBT : 0;
 }
 
-static void divide(struct pmu_breakdown *breakdown, unsigned n)
+static void divide(struct pmu_breakdown *breakdown, double by)
 {
-	breakdown->slots /= n;
-	breakdown->uncertain_slots /= n;
+	breakdown->slots /= by;
+	breakdown->uncertain_slots /= by;
 	for (unsigned node = 0; node < PMU_NODES; node++)
-		breakdown->node[node] /= n;
+		breakdown->node[node] /= by;
+}
+
+/* Returns the number of runs in the sum. */
+static unsigned add_breakdowns(const struct measurement *measurement, unsigned pass, unsigned type,
+			       bool raw, struct pmu_breakdown *sum)
+{
+	const struct pass_runs runs = runs_of(measurement, pass);
+	unsigned n = 0;
+
+	for (const struct run *run = runs.first; run < runs.end; run++) {
+		struct pmu_breakdown one;
+
+		if (!is_used(&runs, run))
+			continue;
+		(raw ? sample_raw_breakdown : sample_breakdown)(
+			&run->samples[type],
+			&measurement->schedule.passes[pass].shares[type].selection, &one);
+		pmu_breakdown_add(sum, &one);
+		n++;
+	}
+	return n;
 }
 
 void summarise_breakdown(const struct measurement *measurement, unsigned type,
@@ -175,8 +198,7 @@ void summarise_breakdown(const struct measurement *measurement, unsigned type,
 {
 	const struct schedule *schedule = &measurement->schedule;
 	const struct place *place = &schedule->items[MAX(schedule->topdown_item, 0)];
-	struct pass_runs runs;
-	unsigned n = 0;
+	unsigned n;
 
 	*out = (struct pmu_breakdown){ 0 };
 	if (schedule->topdown_item == PMU_ABSENT || place->pass == PMU_ABSENT ||
@@ -186,18 +208,20 @@ void summarise_breakdown(const struct measurement *measurement, unsigned type,
 		join_passes(measurement, out);
 		return;
 	}
-	runs = runs_of(measurement, place->pass);
-	for (const struct run *run = runs.first; run < runs.end; run++) {
-		struct pmu_breakdown one;
-
-		if (!is_used(&runs, run))
-			continue;
-		sample_breakdown(&run->samples[type],
-				 &schedule->passes[place->pass].shares[type].selection, &one);
-		pmu_breakdown_add(out, &one);
-		n++;
-	}
+	n = add_breakdowns(measurement, place->pass, type, false, out);
 	divide(out, MAX(n, 1));
+}
+
+void summarise_raw_breakdown(const struct measurement *measurement, const struct place *place,
+			     unsigned type, struct pmu_breakdown *out)
+{
+	struct count_summary slots;
+
+	*out = (struct pmu_breakdown){ 0 };
+	summarise_place(measurement, place, &slots);
+	add_breakdowns(measurement, place->pass, type, true, out);
+	if (out->slots > 0 && slots.median > 0)
+		divide(out, out->slots / (double)slots.median);
 }
 
 /* The median of the runs that count. */

@@ -12,8 +12,8 @@ struct count_summary {
 	bool counted;   /* not if an interrupt came before its pass, or its counter stood still */
 	unsigned pass, verdict, unchecked;
 	uint64_t median, min, max;
-	double spread; /* (max - min) / median */
-	uint64_t running_ns;
+	double spread;                   /* (max - min) / median */
+	uint64_t running_ns, elapsed_ns; /* means */
 	double running_share;
 };
 
@@ -28,6 +28,10 @@ void summarise_count(const struct measurement *measurement, unsigned item,
 /* Over all the runs that count. It has no levels if that type of core has no breakdown. */
 void summarise_breakdown(const struct measurement *measurement, unsigned type,
 			 struct pmu_breakdown *out);
+
+/* Of the top-down item at @place, without the vendor's corrections. Its slots are the median. */
+void summarise_raw_breakdown(const struct measurement *measurement, const struct place *place,
+			     unsigned type, struct pmu_breakdown *out);
 
 struct runs_summary {
 	unsigned verdict, unchecked; /* of the runs that count */

@@ -4,10 +4,13 @@
 #include "output.h"
 #include "pmu/topdown.h"
 
+struct node_tree;
+
 struct tree {
 	const struct pmu_core *core; /* NULL for a sum over types of core */
 	struct pmu_breakdown breakdown;
 	unsigned levels_wanted;
+	const struct node_tree *vendors; /* goes deeper than the breakdown; or NULL */
 };
 
 /* Adds "topdown". A level that the core lacks is left out. */

@@ -1,0 +1,28 @@
+/* The metrics of `stat`: those that -M asks for, and the ratios that it shows beside its counts. */
+#pragma once
+
+#include "measured.h"
+
+struct asked {
+	struct bundle_source source;
+	unsigned n_views; /* the busiest first, once they are evaluated */
+	struct view views[HOST_MAX_PMUS + 1];
+};
+
+void asked_init(struct asked *asked);
+void asked_free(struct asked *asked);
+
+/* Drops the views of the types of core that the command never ran on. */
+void asked_evaluate(struct asked *asked, const struct measurement *measurement);
+
+/* The name of a view's core, where the command could run on several types; else NULL. */
+const char *asked_core_name(const struct view *view, const struct measurement *measurement);
+
+#define MAX_RATIOS 4
+
+/*
+ * The portable metrics that explain the count at @place: it is their dividend, and its pass has
+ * their other inputs in the same modes. Only the definition and the result of each are filled in.
+ */
+unsigned ratios_beside(const struct measurement *measurement, const struct place *place,
+		       struct metric out[MAX_RATIOS]);

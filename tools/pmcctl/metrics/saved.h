@@ -1,0 +1,35 @@
+/* Counts that `perf stat -x,` or `pmcctl stat --json` saved. */
+#pragma once
+
+#include <json.h>
+
+#include "counts.h"
+
+#define SAVED_MAX_BYTES (64u << 20)
+#define SAVED_MAX_COUNTS 4096
+
+struct saved_file {
+	const char *name; /* for messages */
+	char *text;
+	size_t size;
+	json_object *json; /* NULL for CSV */
+};
+
+/* "-" is standard input. Fails with -EINVAL. */
+int saved_open(struct saved_file *out, const char *path, struct error *error);
+void saved_close(struct saved_file *file);
+
+/* The name of the core that they were counted on, or NULL if the file does not say. */
+const char *saved_core(const struct saved_file *file);
+
+/* Fails with -EINVAL. With a @separator of 0, CSV may have a comma, a semicolon, a tab or a bar. */
+int saved_read(struct counts *out, const struct saved_file *file, char separator,
+	       const struct pmu_input_scope *scope, struct error *error);
+
+/* For saved_read(). */
+#define SAVED_SPOILED "is from a measurement that was spoiled"
+
+int saved_read_csv(struct counts *out, const struct saved_file *file, char separator,
+		   const struct pmu_input_scope *scope, struct error *error);
+int saved_add(struct count **out, struct counts *counts, const char *name, uint64_t pass,
+	      const struct pmu_input_scope *scope, struct error *error);
