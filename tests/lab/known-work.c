@@ -11,10 +11,8 @@ static const struct {
 	const char *name;
 	void (*run)(long passes);
 } loops[] = {
-	{ "plain", work_plain },
-	{ "divide", work_divide },
-	{ "miss", work_miss },
-	{ "mispredict", work_mispredict },
+	{ "plain", work_plain }, { "divide", work_divide },         { "miss", work_miss },
+	{ "walk", work_walk },   { "mispredict", work_mispredict },
 };
 
 int main(int argc, char **argv)
@@ -28,7 +26,7 @@ int main(int argc, char **argv)
 			return 0;
 		}
 	}
-	fputs("usage: known-work plain|divide|miss|mispredict ITERATIONS\n", stderr);
+	fputs("usage: known-work plain|divide|miss|walk|mispredict ITERATIONS\n", stderr);
 	return 2;
 }
 

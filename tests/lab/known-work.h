@@ -27,6 +27,12 @@ static inline void work_miss(long passes)
 			 : "rax", "memory");
 }
 
+/* A pass is 3 instructions, 1 branch and, in the lab, 1 walk of the page tables. */
+static inline void work_walk(long passes)
+{
+	__asm__ volatile("1: prefetcht2 (%%rsp); dec %0; jnz 1b" : "+r"(passes));
+}
+
 /* A pass is 4 instructions, 2 branches and, in the lab, 1 mispredict. */
 static inline void work_mispredict(long passes)
 {

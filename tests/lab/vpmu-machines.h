@@ -24,6 +24,9 @@ enum quantity {
 	STALL_CYCLES,
 	MEMORY_STALL_CYCLES,
 	SPECULATIVE_LOCKS,
+	MISS_CYCLES,
+	WALK_CYCLES,
+	PAGE_WALKS,
 	QUANTITIES,
 	NOTHING = QUANTITIES
 };
@@ -38,7 +41,16 @@ static const uint8_t cost[VPMU_CLASSES][QUANTITIES] = {
 			      [BRANCHES] = 1,
 			      [BRANCH_MISSES] = 1 },
 	[VPMU_DIVIDE] = { [RETIRING] = 1, [HEAVY_OPS] = 1, [BACKEND] = 19 },
-	[VPMU_MISS] = { [RETIRING] = 1, [BACKEND] = 199, [MEMORY_BOUND] = 199, [CACHE_MISSES] = 1 },
+	[VPMU_MISS] = { [RETIRING] = 1,
+			[BACKEND] = 199,
+			[MEMORY_BOUND] = 199,
+			[CACHE_MISSES] = 1,
+			[MISS_CYCLES] = 199 },
+	[VPMU_WALK] = { [RETIRING] = 1,
+			[BACKEND] = 46,
+			[MEMORY_BOUND] = 46,
+			[WALK_CYCLES] = 46,
+			[PAGE_WALKS] = 1 },
 	[VPMU_LOCKED] = { [RETIRING] = 1, [SPECULATIVE_LOCKS] = 1 },
 };
 
@@ -85,7 +97,10 @@ static const struct event cove_events[] = {
 	{ 0xa4, 0x04, EXACT, BAD_SPEC, 0x1 },
 	{ 0xa4, 0x08, EXACT, MISPREDICT_SLOTS, 0x1 },
 	{ 0xa4, 0x10, EXACT, MEMORY_BOUND },
-	{ 0x47, 0x01, 0x01, MEMORY_STALL_CYCLES, 0xf, .any_cmask = true },
+	{ 0x47, 0x00, 0xf0, MISS_CYCLES, 0xf, .any_cmask = true },
+	{ 0xa3, 0x10, EXACT, MEMORY_STALL_CYCLES, .any_cmask = true },
+	{ 0x12, 0x10, EXACT, WALK_CYCLES, 0xf, .any_cmask = true },
+	{ 0x12, 0x02, 0xf3, PAGE_WALKS, 0xf },
 	{ 0xa6, 0x21, EXACT, MEMORY_STALL_CYCLES, .any_cmask = true },
 	{},
 };

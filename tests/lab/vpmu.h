@@ -10,6 +10,7 @@ enum vpmu_class {
 	VPMU_DIVIDE,
 	VPMU_MISS,
 	VPMU_LOCKED,
+	VPMU_WALK,
 	VPMU_CLASSES
 };
 
