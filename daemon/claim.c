@@ -30,7 +30,7 @@ static int apply(const struct claim *claim, uint32_t msr, uint64_t mask, uint64_
 struct usage {
 	uint64_t enabled; /* by COUNTER_ number */
 	uint64_t by_perf; /* those with the interrupt bit, which perf always sets */
-	uint64_t like_watchdog;
+	uint64_t like_watchdog, like_firmware;
 };
 
 /* Linux's own test: a select that is left over with its enable bit clear is free. */
@@ -57,7 +57,10 @@ static int read_usage(const struct claim *claim, struct usage *usage)
 
 		usage->enabled |= nibble & FIXED_RINGS ? BIT(counter) : 0;
 		usage->by_perf |= nibble & FIXED_INT ? BIT(counter) : 0;
+		usage->like_firmware |= nibble == FIXED_RINGS ? BIT(counter) : 0;
 	}
+	/* Firmware that manages power counts the two clocks. Any tool counts instructions too. */
+	usage->like_firmware &= BIT(COUNTER_CYCLES) | BIT(COUNTER_REF_CYCLES);
 	usage->like_watchdog =
 		(usage->like_watchdog | BIT(COUNTER_CYCLES)) & usage->by_perf & usage->enabled;
 	return r;
@@ -81,42 +84,58 @@ static int check_free(const struct claim *claim, bool excuse_watchdog, uint64_t 
 	if (!foreign)
 		return 0;
 	pmu_counter_names(foreign, names);
-	r = error_set(error, foreign & usage.by_perf ? PMC_CAUSE_COUNTERS_BUSY : PMC_CAUSE_MSR_TOOL,
-		      "CPU %u is busy: %s is counting on %s; stop it, or choose another CPU",
-		      claim->cpu,
-		      foreign & usage.by_perf ? "perf or another user of perf events"
-					      : "an MSR tool such as LIKWID or PCM",
-		      names);
+	if (!(foreign & ~usage.like_firmware))
+		r = error_set(error, PMC_CAUSE_FIRMWARE,
+			      "CPU %u cannot be leased: it looks as if the firmware is counting on "
+			      "%s; use the perf or broker route, or turn off the firmware's "
+			      "processor power and utilisation monitoring",
+			      claim->cpu, names);
+	else
+		r = error_set(
+			error,
+			foreign & usage.by_perf ? PMC_CAUSE_COUNTERS_BUSY : PMC_CAUSE_MSR_TOOL,
+			"CPU %u is busy: %s is counting on %s; stop it, or choose another CPU",
+			claim->cpu,
+			foreign & usage.by_perf ? "perf or another user of perf events"
+						: "an MSR tool such as LIKWID or PCM",
+			names);
 	error_about_counters(error, foreign);
 	return r;
 }
 
-static bool watchdog_runs(const struct claim *claim)
+static int explain_record(const struct claim *claim, int code, struct error *error)
 {
-	return claim->watchdog.on && claim->watchdog.covers_cpu;
+	if (code != -ENOSPC && code != -EDQUOT)
+		return claim_explain(claim, "write the undo record", code, error);
+	return error_set(error, PMC_CAUSE_RUN_FULL,
+			 "/run is full, so pmcd cannot record how to undo a lease; "
+			 "have root free some space there, or use the broker route");
 }
 
-int claim_check(struct claim *claim, bool may_pause_watchdog, struct error *error)
+int claim_open(struct claim *claim, struct error *error)
 {
-	int r = machine_msr_open(claim->cpu, error);
+	int r = machine_msr_open(claim->cpu, pmu_control_msr(&claim->hardware.core, 0), error);
+
+	claim->msr = MAX(r, -1);
+	return MIN(r, 0);
+}
+
+int claim_check(const struct claim *claim, bool may_pause_watchdog, struct error *error)
+{
+	int r = undo_check_restored(claim->cpu, error);
 
 	if (r < 0)
 		return r;
-	claim->msr = r;
-	r = undo_retry_cpu(claim->cpu, error);
-	if (r < 0)
-		return r;
-	r = machine_watchdog_get(claim->cpu, &claim->watchdog);
-	if (r < 0)
-		return claim_explain(claim, "read the watchdog's settings", r, error);
-	if (watchdog_runs(claim) && !may_pause_watchdog)
+	if (!undo_store_has_room())
+		return explain_record(claim, -ENOSPC, error);
+	if (claim->watchdog_runs && !may_pause_watchdog)
 		return error_set_as(
 			error, -EACCES, PMC_CAUSE_WATCHDOG,
 			"the NMI watchdog has a counter of CPU %u, and pmcd.conf forbids "
 			"pausing it; use the broker route, or have root take the CPU out "
 			"of kernel.watchdog_cpumask",
 			claim->cpu);
-	return check_free(claim, watchdog_runs(claim), 0, error);
+	return check_free(claim, claim->watchdog_runs, 0, error);
 }
 
 static int save(struct claim *claim, struct error *error)
@@ -125,22 +144,19 @@ static int save(struct claim *claim, struct error *error)
 
 	claim->recorded = true;
 	r = undo_store_save(claim->cpu, &claim->undo);
-	return r < 0 ? claim_explain(claim, "write the undo record", r, error) : 0;
+	return r < 0 ? explain_record(claim, r, error) : 0;
 }
 
-int claim_pause_watchdog(struct claim *claim, struct error *error)
+int claim_record_watchdog(struct claim *claim, struct error *error)
 {
-	int r;
-
 	claim->undo.has_watchdog = true;
-	claim->undo.watchdog_removed = watchdog_runs(claim);
-	r = save(claim, error);
-	if (r < 0 || !watchdog_runs(claim))
-		return r;
-	r = machine_watchdog_change(claim->cpu, WATCHDOG_REMOVE);
-	if (r < 0)
-		return claim_explain(claim, "pause the watchdog", r, error);
-	return check_free(claim, false, 0, error);
+	claim->undo.watchdog_removed = claim->watchdog_runs;
+	return save(claim, error);
+}
+
+int claim_check_paused(const struct claim *claim, struct error *error)
+{
+	return claim->watchdog_runs ? check_free(claim, false, 0, error) : 0;
 }
 
 int claim_open_guard(struct claim *claim, uint64_t *known, struct error *error)
@@ -211,6 +227,18 @@ static int record_fields(struct claim *claim, struct error *error)
 	return save(claim, error);
 }
 
+/*
+ * From Linux 7.0, on cores that can, the kernel hides a CPU-wide event such as the guard from rdpmc
+ * in user mode. It writes that bit only with the whole register, so one that is cleared stays
+ * clear for as long as the lease's own fields do. Closing the guard takes it away in any case.
+ */
+static uint64_t rdpmc_bar(const struct claim *claim)
+{
+	unsigned guard = claim->plan.counters[claim->plan.guard].number;
+
+	return counter_is_fixed(guard) ? FIXED_NO_USER_RDPMC(guard - COUNTER_FIXED(0)) : 0;
+}
+
 int claim_program(struct claim *claim, struct error *error)
 {
 	struct pmu_write writes[PMU_MAX_WRITES];
@@ -228,7 +256,10 @@ int claim_program(struct claim *claim, struct error *error)
 	if (r < 0)
 		return r;
 
-	r = claim_verify(claim);
+	if (rdpmc_bar(claim))
+		r = apply(claim, MSR_FIXED_CTR_CTRL, rdpmc_bar(claim), 0);
+	if (r == 0)
+		r = claim_verify(claim);
 	if (r == -ESTALE)
 		return error_set(error, PMC_CAUSE_DEAD_COUNTERS,
 				 "CPU %u's registers do not keep what pmcd writes: "
@@ -259,14 +290,12 @@ void claim_release(struct claim *claim)
 
 	machine_guard_close(claim->guard);
 	claim->guard = NULL;
-	if (claim->recorded) {
-		int watchdog = undo_watchdog(&claim->undo, claim->cpu);
-
-		undo_finish(claim->cpu, registers < 0 ? registers : watchdog);
-	}
+	sibling_close(&claim->sibling);
 	if (claim->msr >= 0)
 		machine_msr_close(claim->msr);
 	claim->msr = -1;
+	if (claim->recorded)
+		undo_finish(claim->cpu, &claim->undo, registers);
 	claim->recorded = false;
 }
 
@@ -285,7 +314,8 @@ int claim_verify(const struct claim *claim)
 	struct pmu_setting setting = pmu_counter_setting(guard, core);
 	uint64_t kernels_bits = counter_is_gp(guard->number) ? EVTSEL_INT | AMD_GUEST_AND_HOST
 							     : FIELD_PUT(setting.mask, FIXED_INT);
-	int r = expect(claim, setting.msr, setting.mask & ~kernels_bits, setting.value);
+	int r = expect(claim, setting.msr, (setting.mask & ~kernels_bits) | rdpmc_bar(claim),
+		       setting.value);
 
 	for (unsigned i = 0; r == 0 && i < claim->undo.n_fields; i++) {
 		setting = claim->undo.fields[i].ours;
@@ -299,6 +329,22 @@ int claim_verify(const struct claim *claim)
 int claim_read_counter(const struct claim *claim, unsigned number, uint64_t *value)
 {
 	return machine_msr_read(claim->msr, pmu_counter_msr(&claim->hardware.core, number), value);
+}
+
+bool claim_minds_overflows(const struct claim *claim)
+{
+	return claim->undo.status_msr == MSR_AMD_GLOBAL_STATUS_CLEAR;
+}
+
+int claim_clear_overflows(const struct claim *claim)
+{
+	uint64_t status = 0;
+	int r = claim_minds_overflows(claim)
+			? machine_msr_read(claim->msr, MSR_AMD_GLOBAL_STATUS, &status)
+			: 0;
+
+	status &= claim->undo.status_bits;
+	return r < 0 || !status ? r : machine_msr_write(claim->msr, claim->undo.status_msr, status);
 }
 
 int claim_stop_slots(const struct claim *claim)

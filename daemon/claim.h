@@ -3,14 +3,16 @@
 
 #include "machine.h"
 #include "pmu/topdown.h"
+#include "sibling.h"
 #include "undo.h"
 
 struct claim {
 	unsigned cpu;
 	struct machine_cpu hardware;
 	struct pmu_plan plan;
-	int msr; /* a handle, or -1 */
-	struct machine_watchdog watchdog;
+	int msr;            /* a handle, or -1 */
+	bool watchdog_runs; /* on this CPU, before the claim */
+	struct sibling sibling;
 	struct machine_guard *guard;
 	bool recorded; /* whether there is anything to undo */
 	struct undo_record undo;
@@ -18,10 +20,15 @@ struct claim {
 
 /* The steps, in order. After any failure, claim_release() undoes what was done. */
 
-/* Finds what would stop it, and changes nothing. Needs cpu, hardware, plan, and msr at -1. */
-int claim_check(struct claim *claim, bool may_pause_watchdog, struct error *error);
+/* Needs cpu, hardware, and msr at -1. */
+int claim_open(struct claim *claim, struct error *error);
 
-int claim_pause_watchdog(struct claim *claim, struct error *error);
+/* Finds what would stop it, and changes nothing. Needs watchdog_runs. */
+int claim_check(const struct claim *claim, bool may_pause_watchdog, struct error *error);
+
+/* These two come before and after the caller pauses a watchdog that runs. */
+int claim_record_watchdog(struct claim *claim, struct error *error);
+int claim_check_paused(const struct claim *claim, struct error *error);
 
 /*
  * Opens the plan's guard. The kernel then writes its mask of the counters that it knows, @known,
@@ -38,6 +45,7 @@ int claim_program(struct claim *claim, struct error *error);
 /* Restores the registers and closes the guard, but leaves the watchdog paused. */
 int claim_stop(struct claim *claim, struct error *error);
 
+/* Restores the registers now. The watchdog follows, as soon as the kernel can restart it. */
 void claim_release(struct claim *claim);
 
 /* Turns the errno of a failed @action into an error. */
@@ -47,6 +55,13 @@ int claim_explain(const struct claim *claim, const char *action, int code, struc
 int claim_verify(const struct claim *claim);
 
 int claim_read_counter(const struct claim *claim, unsigned number, uint64_t *value);
+
+/*
+ * From Zen 4 on, a counter that wraps sets a status bit, and Linux warns at its next interrupt if
+ * it finds one that is not its own. This clears them.
+ */
+bool claim_minds_overflows(const struct claim *claim);
+int claim_clear_overflows(const struct claim *claim);
 
 /* Slots and PERF_METRICS must be stopped while they are zeroed, and zeroed in that order. */
 int claim_stop_slots(const struct claim *claim);

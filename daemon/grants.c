@@ -81,6 +81,15 @@ static int open_thread_events(struct exchange *exchange, const struct machine_cp
 	return r < 0 ? r : peer_thread_check(&thread, peer, error);
 }
 
+static void refuse_lease(struct client *client, int cpu, int result, struct error refusal)
+{
+	broker_name_clients(&refusal, cpu);
+	/* That is how a request for a proof alone ends. */
+	if (result != -ESRCH)
+		log_for_client(client, "refused", cpu, refusal.text);
+	client_refuse(client, WIRE_LEASE, result, &refusal);
+}
+
 static void answer_lease(struct hold *hold, int result, const struct error *error)
 {
 	struct wire_reply reply = { .header = wire_header(WIRE_LEASE,
@@ -92,11 +101,7 @@ static void answer_lease(struct hold *hold, int result, const struct error *erro
 	struct pmu_event events[WIRE_MAX_EVENTS];
 
 	if (result < 0) {
-		struct error refusal = *error;
-
-		broker_name_clients(&refusal, cpu);
-		log_for_client(client, "refused", cpu, refusal.text);
-		client_refuse(client, WIRE_LEASE, result, &refusal);
+		refuse_lease(client, cpu, result, *error);
 		return;
 	}
 	for (unsigned i = 0; i < plan->n_requested; i++)
@@ -171,7 +176,7 @@ static int grant(struct exchange *exchange, struct lease *lease, bool created)
 	hold->fds = exchange->fds;
 	exchange->fds.n = 0;
 
-	if (lease->state == LEASE_SCRUBBING) {
+	if (lease->state == LEASE_STARTING) {
 		hold->answer = answer_lease;
 		return REQUEST_DEFERRED;
 	}
@@ -184,10 +189,13 @@ static int attach(struct exchange *exchange, struct lease *lease)
 	const struct machine_cpu *hardware = &lease->claim.hardware;
 	const struct wire_request *request = exchange->request;
 	const struct pmu_plan *plan = &lease->claim.plan;
+	/* Until the proof is over and the guard open, a spare counter may yet be dropped. */
+	unsigned n_certain =
+		lease->claim.guard || !lease->wants_proof ? plan->n_counters : plan->n_requested;
 	int r = 0;
 
 	if (lease->holder.uid != exchange->client->peer.uid ||
-	    !pmu_counters_find(plan->counters, plan->n_counters, &hardware->core, request->events,
+	    !pmu_counters_find(plan->counters, n_certain, &hardware->core, request->events,
 			       request->n_events, exchange->reply.lease.event_counter))
 		return explain_busy(exchange, lease);
 	if (request->header.flags & WIRE_CHECK_ONLY) {
@@ -200,6 +208,38 @@ static int attach(struct exchange *exchange, struct lease *lease)
 	if (r == 0)
 		r = lease_update(lease, &exchange->error);
 	return r < 0 ? r : grant(exchange, lease, false);
+}
+
+static void answer_dry_run(struct client *client, int result, const struct error *error)
+{
+	CLEANUP(lease_discardp) struct lease *lease = TAKE_PTR(client->dry_run);
+	struct wire_reply reply = { .header = wire_header(WIRE_LEASE, 0) };
+
+	if (result < 0) {
+		refuse_lease(client, (int)lease->claim.cpu, result, *error);
+		return;
+	}
+	for (unsigned i = 0; i < lease->claim.plan.n_requested; i++)
+		reply.lease.event_counter[i] = i;
+	reply_with_lease(&reply, lease, &client->peer);
+	client_reply(client, &reply, NULL);
+}
+
+static int dry_run(struct exchange *exchange, struct lease *prepared)
+{
+	struct client *client = exchange->client;
+	int r;
+
+	client->dry_run = prepared;
+	/* The lease that it would replace has passed the checks, and would now fail them. */
+	if (lease_on(prepared->claim.cpu)) {
+		answer_dry_run(client, 0, NULL);
+		return REQUEST_ANSWERED;
+	}
+	r = lease_check(prepared, answer_dry_run, client, &exchange->error);
+	if (r < 0)
+		lease_discardp(&client->dry_run);
+	return r < 0 ? r : REQUEST_DEFERRED;
 }
 
 static int create(struct exchange *exchange, const struct machine_cpu *hardware)
@@ -216,16 +256,14 @@ static int create(struct exchange *exchange, const struct machine_cpu *hardware)
 		return r;
 	for (unsigned i = 0; i < request->n_events; i++)
 		exchange->reply.lease.event_counter[i] = i;
-	if (request->header.flags & WIRE_CHECK_ONLY) {
-		reply_with_lease(&exchange->reply, prepared, &client->peer);
-		return 0;
-	}
+	if (request->header.flags & WIRE_CHECK_ONLY)
+		return dry_run(exchange, TAKE_PTR(prepared));
 	if (request->thread)
 		r = open_thread_events(exchange, hardware, &exchange->fds);
 	if (r < 0)
 		return r;
 	lease = TAKE_PTR(prepared);
-	r = lease_start(lease, client->config, &exchange->error);
+	r = lease_start(lease, &exchange->error);
 	return r < 0 ? r : grant(exchange, lease, true);
 }
 

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <systemd/sd-event.h>
+
 #include "pmu/perf-attr.h"
 #include "sys/cpus.h"
 #include "sys/perf.h"
@@ -23,8 +25,9 @@ int machine_check_online(unsigned cpu, struct error *error);
 /* Fails with -ENXIO for the CPU, or -ENODEV for the machine. */
 int machine_describe(unsigned cpu, struct machine_cpu *out, struct error *error);
 
-/* Returns a handle, once it is known that writes are allowed. */
-int machine_msr_open(unsigned cpu, struct error *error);
+/* Returns a handle, once it is known that writes are allowed. The kernel may log @probe's number.
+ */
+int machine_msr_open(unsigned cpu, uint32_t probe, struct error *error);
 int machine_msr_read(int handle, uint32_t msr, uint64_t *value);
 int machine_msr_write(int handle, uint32_t msr, uint64_t value);
 void machine_msr_close(int handle);
@@ -34,6 +37,7 @@ struct machine_watchdog {
 	bool covers_cpu; /* kernel.watchdog_cpumask */
 };
 
+/* This and machine_watchdog_change() can block for good. Only watchdog.c calls them. */
 int machine_watchdog_get(unsigned cpu, struct machine_watchdog *out);
 
 enum watchdog_change {
@@ -64,11 +68,15 @@ void machine_guard_close(struct machine_guard *guard);
 /* Makes the kernel zero, now and not during the lease, the counters that perf last used. */
 struct machine_scrub;
 
-/* Returns a descriptor that becomes readable when the scrub is over. */
-int machine_scrub_start(struct machine_scrub **out, unsigned cpu, struct machine_guard *guard);
+/* The scrub is over, and freed. -EACCES means that the daemon may not run on that CPU. */
+typedef void machine_scrub_done(void *context, int result);
 
-/* Ends it, over or not. -EACCES means that the daemon may not run on that CPU. */
-int machine_scrub_finish(struct machine_scrub *scrub);
+int machine_scrub_start(struct machine_scrub **out, sd_event *loop, unsigned cpu,
+			const struct machine_cpu *hardware, machine_scrub_done *done,
+			void *context);
+
+/* Ends one that is not over, without calling its done. @scrub may be NULL. */
+void machine_scrub_abandon(struct machine_scrub *scrub);
 
 /* Returns a perf event that never counts. Mapping it turns rdpmc on for the process. */
 int machine_ticket_open(const struct machine_cpu *cpu, struct error *error);
@@ -85,6 +93,9 @@ void machine_avoid(const struct cpus *leased);
 
 /* Returns a socket that gets a message whenever a CPU goes offline or online, among other times. */
 int machine_hotplug_open(void);
+
+/* Does now what would otherwise block the event loop later. It may block. */
+void machine_prepare_to_serve(void);
 
 /* Keeps only the capabilities that these routes need. */
 int machine_drop_privileges(bool msr_route, struct error *error);

@@ -1,4 +1,5 @@
 /* pmcd: options, start-up, reload and shutdown. */
+#include <fcntl.h>
 #include <getopt.h>
 #include <libgen.h>
 #include <signal.h>
@@ -7,12 +8,14 @@
 #include <sys/resource.h>
 #include <systemd/sd-daemon.h>
 
+#include "background.h"
 #include "broker.h"
 #include "log.h"
 #include "server.h"
 #include "sys/files.h"
 
 #define EXIT_BAD_INPUT 2
+#define TABLE_SIZE 65536
 
 struct options {
 	enum {
@@ -103,7 +106,7 @@ static int load_config(const struct options *options, struct error *error)
 	return 0;
 }
 
-static int take_over(const struct options *options, struct error *error)
+static int take_over(const struct options *options, sd_event *loop, struct error *error)
 {
 	const char *socket = machine_is_simulated() ? options->socket_path : WIRE_SOCKET;
 	CLEANUP(freep) char *path = NULL;
@@ -114,6 +117,9 @@ static int take_over(const struct options *options, struct error *error)
 				 "the simulator needs a socket of its own; give --socket PATH");
 	path = strdup(socket);
 	r = path ? machine_start(error) : error_no_memory(error);
+	if (r == 0)
+		r = background_open(loop, error);
+	watchdog_start(loop);
 	return r < 0 ? r : undo_store_open(dirname(path), error);
 }
 
@@ -140,6 +146,7 @@ static int make_loop(sd_event **loop, struct options *options, struct error *err
 	sigaddset(&handled, SIGTERM);
 	sigaddset(&handled, SIGINT);
 	sigaddset(&handled, SIGHUP);
+	sigaddset(&handled, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &handled, NULL);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
@@ -159,14 +166,18 @@ static int make_loop(sd_event **loop, struct options *options, struct error *err
 	return 0;
 }
 
-static void raise_descriptor_limit(void)
+/* The kernel grows the table of a process with threads only after waiting for every CPU. */
+static void make_room_for_descriptors(void)
 {
 	struct rlimit limit;
+	int highest;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+	highest = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, MIN(limit.rlim_max, TABLE_SIZE) - 1);
+	closep(&highest);
 }
 
 static int serve(struct options *options, struct error *error)
@@ -175,9 +186,10 @@ static int serve(struct options *options, struct error *error)
 	int r = make_loop(&loop, options, error);
 
 	if (r == 0)
-		r = take_over(options, error);
+		r = take_over(options, loop, error);
 	if (r < 0)
 		return r;
+	make_room_for_descriptors();
 	/* Before the configuration: a mistake in that must not leave a crash's registers behind. */
 	r = undo_recover(error);
 	/* With records that are not even known, a new lease would be written over one. */
@@ -185,7 +197,6 @@ static int serve(struct options *options, struct error *error)
 		return r;
 	if (r < 0)
 		log_message(LOG_WARNING, "not everything could be restored; pmcd will keep trying");
-	raise_descriptor_limit();
 
 	r = load_config(options, error);
 	if (r == 0)
@@ -196,6 +207,7 @@ static int serve(struct options *options, struct error *error)
 	if (r == 0)
 		r = machine_drop_privileges(config.routes & ROUTE_MSR || undo_outstanding(), error);
 	if (r == 0) {
+		machine_prepare_to_serve();
 		leases_start(loop);
 		sd_notify(false, "READY=1");
 		r = sd_event_loop(loop);
@@ -207,7 +219,18 @@ static int serve(struct options *options, struct error *error)
 	}
 	server_stop();
 	broker_stop();
+	background_wait(HOG_PATIENCE_SECONDS);
 	return r;
+}
+
+static int restore(struct options *options, struct error *error)
+{
+	CLEANUP(sd_event_unrefp) sd_event *loop = NULL;
+	int r = make_loop(&loop, options, error);
+
+	if (r == 0)
+		r = take_over(options, loop, error);
+	return r < 0 ? r : undo_recover(error);
 }
 
 static int run(int argc, char **argv, struct error *error)
@@ -219,10 +242,8 @@ static int run(int argc, char **argv, struct error *error)
 		return r;
 	if (options.action == SERVE)
 		return serve(&options, error);
-	if (options.action == RESTORE) {
-		r = take_over(&options, error);
-		return r < 0 ? r : undo_recover(error);
-	}
+	if (options.action == RESTORE)
+		return restore(&options, error);
 	r = load_config(&options, error);
 	if (r == 0)
 		puts("The configuration is valid.");
@@ -234,6 +255,7 @@ int main(int argc, char **argv)
 	struct error error;
 	int r = run(argc, argv, &error);
 
+	background_close();
 	undo_store_close();
 	if (r >= 0)
 		return EXIT_SUCCESS;

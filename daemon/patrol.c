@@ -23,15 +23,6 @@ static bool has_suspended(void)
 	return suspended_ns > before + SHORTEST_SUSPEND_NS;
 }
 
-static bool is_due_to_fold(const struct lease *lease, uint64_t now)
-{
-	const struct claim *claim = &lease->claim;
-
-	return now >=
-	       lease->folded_ns +
-		       pmu_plan_fold_seconds(&claim->plan, &claim->hardware.core) * SECOND_NS;
-}
-
 static void make_round(sd_event *loop)
 {
 	bool resumed = has_suspended();
@@ -41,10 +32,12 @@ static void make_round(sd_event *loop)
 	FOR_EACH_CPU(cpu, leased_cpus()) {
 		struct lease *lease = lease_on(cpu);
 
-		if (!machine_guard_holds(lease->claim.guard))
+		if (lease->claim.guard && !machine_guard_holds(lease->claim.guard))
 			lease_end(lease, WIRE_END_EVICTED);
-		else if (resumed || is_due_to_fold(lease, now))
+		else if (resumed || now >= lease->tally.due_ns)
 			lease_update(lease, &error);
+		else if (lease_suffers_from_sibling(lease))
+			lease_end(lease, WIRE_END_SIBLING);
 	}
 	undo_retry();
 	patrol_adjust(loop);

@@ -249,7 +249,7 @@ static int (*const handlers[WIRE_TYPES])(struct exchange *exchange) = {
 	[WIRE_CLIENTS] = handle_clients,
 };
 
-int request_handle(struct client *client, const struct wire_request *request)
+void request_handle(struct client *client, const struct wire_request *request)
 {
 	enum wire_type type = request->header.type;
 	struct exchange exchange = { client, request, .reply.header = wire_header(type, 0) };
@@ -268,5 +268,4 @@ int request_handle(struct client *client, const struct wire_request *request)
 		client_refuse(client, type, r, &exchange.error);
 	}
 	wire_fds_close(&exchange.fds);
-	return r == REQUEST_DEFERRED ? r : 0;
 }

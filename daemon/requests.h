@@ -6,8 +6,8 @@
 #define REQUEST_DEFERRED 1
 #define REQUEST_ANSWERED 2
 
-/* Answers a request that wire_request_check() has passed, or returns REQUEST_DEFERRED. */
-int request_handle(struct client *client, const struct wire_request *request);
+/* Answers a request that wire_request_check() has passed, now or later. */
+void request_handle(struct client *client, const struct wire_request *request);
 
 /* The rest is for the handlers. Each returns 0 with a reply filled in, an error, or a REQUEST_. */
 struct exchange {

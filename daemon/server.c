@@ -35,6 +35,10 @@ static struct {
 static void client_free(struct client *client)
 {
 	watch_drop(client);
+	watchdog_forget(&client->awaited);
+	disposal_forget(client->disposal);
+	lease_discardp(&client->dry_run);
+	free(client->held_reply);
 	while (!LIST_EMPTY(&client->holds))
 		hold_drop(LIST_FIRST(&client->holds));
 	sd_event_source_disable_unref(client->source);
@@ -44,32 +48,85 @@ static void client_free(struct client *client)
 	free(client);
 }
 
+static int send_reply(int socket, struct wire_reply *reply, const struct wire_fds *fds)
+{
+	reply->header.flags |= machine_is_simulated() ? WIRE_SIMULATED : 0;
+	return wire_send(socket, reply, wire_reply_size(&reply->header), fds);
+}
+
 static int send_refusal(int socket, enum wire_type type, int code, const struct error *error)
 {
-	struct wire_reply reply = { .header = wire_header(
-					    type, machine_is_simulated() ? WIRE_SIMULATED : 0) };
+	struct wire_reply reply = { .header = wire_header(type, 0) };
 
 	wire_refusal_write(&reply, code, error);
-	return wire_send(socket, &reply, wire_reply_size(&reply.header), NULL);
+	return send_reply(socket, &reply, NULL);
+}
+
+static void listen_if_idle(struct client *client)
+{
+	bool busy = client->answering || client->disposal;
+
+	if (sd_event_source_set_io_events(client->source, busy ? AWAIT_HANGUP : AWAIT_REQUEST) < 0)
+		shutdown(client->socket, SHUT_RDWR);
 }
 
 static void after_reply(struct client *client, int result)
 {
-	if (result < 0 || sd_event_source_set_io_events(client->source, AWAIT_REQUEST) < 0)
+	client->answering = false;
+	if (result < 0)
 		shutdown(client->socket, SHUT_RDWR);
+	listen_if_idle(client);
+}
+
+static void on_restored(void *context, unsigned cpu, int result, struct machine_watchdog seen)
+{
+	struct client *client = context;
+	CLEANUP(freep) struct wire_reply *reply = TAKE_PTR(client->held_reply);
+
+	(void)cpu, (void)result, (void)seen;
+	after_reply(client, send_reply(client->socket, reply, NULL));
+}
+
+/* The end of the list of leases tells of every CPU. */
+static bool hold_until_restored(struct client *client, const struct wire_reply *reply)
+{
+	enum wire_type type = reply->header.type;
+	const struct watchdog_request request = { type == WIRE_NEXT_LEASE ? WATCHDOG_ANY_CPU
+									  : client->cpu,
+						  on_restored, client, &client->awaited };
+
+	if ((!reply->header.status && type != WIRE_CLOSE && type != WIRE_RELEASE) ||
+	    watchdog_await(request) < 0)
+		return false;
+	client->held_reply = malloc(sizeof(*reply));
+	if (client->held_reply)
+		*client->held_reply = *reply;
+	else
+		watchdog_forget(&client->awaited);
+	return client->held_reply;
 }
 
 void client_reply(struct client *client, struct wire_reply *reply, const struct wire_fds *fds)
 {
-	reply->header.flags |= machine_is_simulated() ? WIRE_SIMULATED : 0;
 	client->sent_descriptors = fds && fds->n > 0;
-	after_reply(client, wire_send(client->socket, reply, wire_reply_size(&reply->header), fds));
+	if (!hold_until_restored(client, reply))
+		after_reply(client, send_reply(client->socket, reply, fds));
 }
 
 void client_refuse(struct client *client, enum wire_type type, int code, const struct error *error)
 {
-	client->sent_descriptors = false;
-	after_reply(client, send_refusal(client->socket, type, code, error));
+	struct wire_reply reply = { .header = wire_header(type, 0) };
+
+	wire_refusal_write(&reply, code, error);
+	client_reply(client, &reply, NULL);
+}
+
+static void on_discarded(void *context)
+{
+	struct client *client = context;
+
+	client->disposal = NULL;
+	listen_if_idle(client);
 }
 
 static void log_refusal(const struct peer *peer, const struct error *error)
@@ -81,7 +138,8 @@ static void log_refusal(const struct peer *peer, const struct error *error)
 static bool serve(struct client *client)
 {
 	struct wire_request request = { 0 };
-	ssize_t size = wire_receive(client->socket, &request, sizeof(request), NULL);
+	bool stays;
+	ssize_t size = disposal_receive(client->socket, &request, sizeof(request), &stays);
 	struct error error;
 	int r;
 
@@ -93,14 +151,24 @@ static bool serve(struct client *client)
 		log_refusal(&client->peer, &error);
 		return false;
 	}
+	if (stays) {
+		client->disposal =
+			disposal_discard(client->socket, client->peer.uid, on_discarded, client);
+		if (!client->disposal)
+			return false;
+	}
 	r = wire_request_check(&request, size, &error);
 	if (r < 0) {
 		log_refusal(&client->peer, &error);
-		client_refuse(client, request.header.type, r, &error);
+		client->sent_descriptors = false;
+		after_reply(client, send_refusal(client->socket, request.header.type, r, &error));
 		return r != -EPROTO;
 	}
-	if (request_handle(client, &request) == REQUEST_DEFERRED)
-		return sd_event_source_set_io_events(client->source, AWAIT_HANGUP) >= 0;
+	client->answering = true;
+	client->cpu = request.cpu;
+	request_handle(client, &request);
+	if (client->answering)
+		listen_if_idle(client);
 	return true;
 }
 
@@ -167,6 +235,7 @@ static int on_connection(sd_event_source *source, int listener, uint32_t events,
 	}
 	log_refusal(&peer, &error);
 	send_refusal(socket, 0, r, &error);
+	disposal_close(TAKE_FD(socket), peer.uid);
 	return 0;
 }
 

@@ -1,11 +1,31 @@
 #include "tally.h"
 
+#include "sys/host.h"
+
+/* An event that adds 16 a cycle at 5 GHz. */
+#define FASTEST_PER_NS 80
+
 static int index_of(const struct claim *claim, unsigned number)
 {
 	for (unsigned i = 0; i < claim->plan.n_counters; i++)
 		if (claim->plan.counters[i].number == number)
 			return (int)i;
 	return -1;
+}
+
+/* Where a wrap must be cleared up promptly, the readings come closer together as one nears. */
+static void schedule_update(struct tally *tally, const struct claim *claim)
+{
+	uint64_t wait_ns = pmu_plan_fold_seconds(&claim->plan, &claim->hardware.core) * SECOND_NS;
+
+	for (unsigned i = 0; claim_minds_overflows(claim) && i < claim->plan.n_counters; i++) {
+		const struct tally_counter *counter = &tally->counters[i];
+
+		if (i != claim->plan.guard)
+			wait_ns = MIN(wait_ns,
+				      (low_bits(counter->width) - counter->raw) / FASTEST_PER_NS);
+	}
+	tally->due_ns = host_now_ns() + wait_ns;
 }
 
 int tally_start(struct tally *tally, const struct claim *claim)
@@ -26,6 +46,7 @@ int tally_start(struct tally *tally, const struct claim *claim)
 	 * top bit says nothing. Without full-width writes it can start only 2^31 below.
 	 */
 	guard->width = guard->raw >> (guard->width - 2) == 3 ? 0 : guard->width - 1;
+	schedule_update(tally, claim);
 	return machine_guard_read(claim->guard, &tally->guard_count);
 }
 
@@ -97,12 +118,15 @@ int tally_update(struct tally *tally, const struct claim *claim, struct status_p
 	/* Together, since each byte is a share of the slots. */
 	if (r == 0 && has_metrics)
 		r = fold_slots_and_metrics(tally, claim);
+	if (r == 0)
+		r = claim_clear_overflows(claim);
 	/* Afterwards, so that a change during the reading shows. */
 	if (r == 0)
 		r = claim_verify(claim);
 	if (r < 0)
 		return r;
 
+	schedule_update(tally, claim);
 	mark_epoch(tally, claim, status);
 	if (has_metrics) {
 		const struct tally_counter *slots =

@@ -11,6 +11,7 @@ struct tally {
 	} counters[PMU_MAX_COUNTERS];
 	uint64_t guard_count;
 	double metric_slots[PMU_METRIC_BYTES]; /* up to the last reset */
+	uint64_t due_ns;                       /* when tally_update() is next needed */
 	uint32_t n_jumps;
 	bool epoch_due;
 };

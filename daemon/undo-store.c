@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "base/text.h"
 #include "machine.h"
@@ -40,6 +41,15 @@ int undo_store_open(const char *runtime_directory, struct error *error)
 void undo_store_close(void)
 {
 	closep(&folder);
+}
+
+bool undo_store_has_room(void)
+{
+	struct statvfs space;
+
+	/* A total of 0 means that there is no limit. */
+	return fstatvfs(folder, &space) < 0 ||
+	       ((space.f_bfree || !space.f_blocks) && (space.f_ffree || !space.f_files));
 }
 
 static const char *file_name(unsigned owner, char name[NAME_SIZE])

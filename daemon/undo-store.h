@@ -10,6 +10,9 @@
 int undo_store_open(const char *runtime_directory, struct error *error);
 void undo_store_close(void);
 
+/* Whether the file system has space for another record. */
+bool undo_store_has_room(void);
+
 /* @owner is a CPU or UNDO_MACHINE. Appends what the record has gained since it was last saved. */
 int undo_store_save(unsigned owner, const struct undo_record *record);
 

@@ -2,12 +2,15 @@
 
 #include <string.h>
 
+#include "background.h"
 #include "log.h"
-#include "machine.h"
+#include "watchdog.h"
 
 #define RDPMC_FOR_ALL 2
 
-static struct cpus outstanding;
+/* The CPUs whose undo has failed, and those where it waits for the watchdog. */
+static struct cpus outstanding, finishing;
+static int registers_result[MAX_CPUS];
 static enum {
 	RDPMC_UNTOUCHED,
 	RDPMC_OURS,
@@ -58,21 +61,7 @@ int undo_registers(const struct undo_record *record, int handle)
 	return result;
 }
 
-int undo_watchdog(const struct undo_record *record, unsigned cpu)
-{
-	struct machine_watchdog watchdog;
-	int r;
-
-	if (record->watchdog_removed)
-		return machine_watchdog_change(cpu, WATCHDOG_ADD);
-	/* It may have been switched on during the lease, and found no counter. */
-	r = machine_watchdog_get(cpu, &watchdog);
-	if (r == 0 && watchdog.on && watchdog.covers_cpu)
-		r = machine_watchdog_change(cpu, WATCHDOG_RESTART);
-	return r;
-}
-
-void undo_finish(unsigned cpu, int result)
+static void conclude(unsigned cpu, int result)
 {
 	if (result == 0)
 		result = undo_store_remove(cpu);
@@ -87,34 +76,59 @@ void undo_finish(unsigned cpu, int result)
 	cpus_add(&outstanding, cpu);
 }
 
-static int replay(unsigned cpu)
+static void on_resumed(void *context, unsigned cpu, int result, struct machine_watchdog seen)
+{
+	(void)context, (void)seen;
+	cpus_remove(&finishing, cpu);
+	conclude(cpu, registers_result[cpu] < 0 ? registers_result[cpu] : result);
+}
+
+void undo_finish(unsigned cpu, const struct undo_record *record, int registers)
+{
+	int r = watchdog_resume((struct watchdog_request){ cpu, on_resumed },
+				record->watchdog_removed);
+
+	registers_result[cpu] = registers;
+	if (r < 0)
+		conclude(cpu, r);
+	else
+		cpus_add(&finishing, cpu);
+}
+
+static void replay(unsigned cpu)
 {
 	struct undo_record record;
-	int r = undo_store_load(cpu, &record), watchdog;
+	int r = undo_store_load(cpu, &record);
 
-	if (r < 0)
-		return r == -ENOENT ? 0 : r;
+	if (r < 0) {
+		conclude(cpu, r == -ENOENT ? 0 : r);
+		return;
+	}
 	if (r > 0)
 		log_message(LOG_WARNING,
 			    "CPU %u's undo record has %d damaged line%s; replaying the rest", cpu,
 			    r, r == 1 ? "" : "s");
 	r = 0;
 	if (record.n_fields > 0 || record.has_metrics) {
-		int handle = machine_msr_open(cpu, NULL);
+		int handle = machine_msr_open(
+			cpu, record.n_fields ? record.fields[0].ours.msr : MSR_PERF_METRICS, NULL);
 
 		r = handle < 0 ? handle : undo_registers(&record, handle);
 		if (handle >= 0)
 			machine_msr_close(handle);
 	}
-	watchdog = undo_watchdog(&record, cpu);
-	return r < 0 ? r : watchdog;
+	undo_finish(cpu, &record, r);
 }
 
-int undo_retry_cpu(unsigned cpu, struct error *error)
+void undo_retry_cpu(unsigned cpu)
 {
-	if (cpus_has(&outstanding, cpu))
-		undo_finish(cpu, replay(cpu));
-	if (cpus_has(&outstanding, cpu))
+	if (cpus_has(&outstanding, cpu) && !cpus_has(&finishing, cpu))
+		replay(cpu);
+}
+
+int undo_check_restored(unsigned cpu, struct error *error)
+{
+	if (cpus_has(&outstanding, cpu) || cpus_has(&finishing, cpu))
 		return error_set(error, PMC_CAUSE_NOT_READY,
 				 "CPU %u is not yet restored from its last lease; "
 				 "see `journalctl -u " PMCD_UNIT "`, or choose another CPU",
@@ -181,14 +195,15 @@ void undo_retry(void)
 {
 	FOR_EACH_CPU(cpu, &outstanding)
 		if (machine_check_online(cpu, NULL) == 0)
-			undo_retry_cpu(cpu, NULL);
+			undo_retry_cpu(cpu);
 	if (rdpmc_state == RDPMC_OUTSTANDING)
 		undo_rdpmc_for_all();
 }
 
 bool undo_outstanding(void)
 {
-	return cpus_next(&outstanding, 0) < MAX_CPUS || rdpmc_state == RDPMC_OUTSTANDING;
+	return cpus_count(&outstanding) || cpus_count(&finishing) ||
+	       rdpmc_state == RDPMC_OUTSTANDING;
 }
 
 int undo_recover(struct error *error)
@@ -199,9 +214,16 @@ int undo_recover(struct error *error)
 	if (r < 0)
 		return error_set(error, PMC_CAUSE_UNEXPECTED,
 				 "cannot list the undo records: %s; check /run", strerror(-r));
+	FOR_EACH_CPU(cpu, &recorded)
+		replay(cpu);
+	background_wait(HOG_PATIENCE_SECONDS);
 	FOR_EACH_CPU(cpu, &recorded) {
-		undo_finish(cpu, replay(cpu));
-		if (!cpus_has(&outstanding, cpu))
+		if (cpus_has(&finishing, cpu))
+			log_message(LOG_WARNING,
+				    "a real-time task holds up the restart of CPU %u's watchdog; "
+				    "a running pmcd finishes it when that task lets go",
+				    cpu);
+		else if (!cpus_has(&outstanding, cpu))
 			log_message(LOG_NOTICE, "restored CPU %u from its undo record", cpu);
 		else if (machine_check_online(cpu, NULL) == 0)
 			r = -EIO;

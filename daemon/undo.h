@@ -8,18 +8,27 @@
 
 int undo_registers(const struct undo_record *record, int msr_handle);
 
-/* Only once the guard is closed: a watchdog started under it stays dead. */
-int undo_watchdog(const struct undo_record *record, unsigned cpu);
+/*
+ * Restarts the watchdog in the background, and then removes the record. If that fails, or if
+ * @registers is undo_registers()'s failure, the record is kept for undo_retry(). Call it only once
+ * the guard is closed: a watchdog started under it stays dead.
+ */
+void undo_finish(unsigned cpu, const struct undo_record *record, int registers);
 
-/* Removes the record if @result is 0; otherwise keeps it, and leaves the CPU to undo_retry(). */
-void undo_finish(unsigned cpu, int result);
-
-/* Replays every record. Returns 0 unless one remains that an offline CPU does not excuse. */
+/*
+ * Replays every record, for a daemon whose loop is not running. Returns 0 unless one remains that
+ * neither an offline CPU nor a real-time task excuses.
+ */
 int undo_recover(struct error *error);
 
-/* Replays the CPU's record, if one is outstanding. */
-int undo_retry_cpu(unsigned cpu, struct error *error);
+/* Each starts to replay the records that are outstanding: the CPU's, or all. */
+void undo_retry_cpu(unsigned cpu);
 void undo_retry(void);
+
+/* Fails with -EBUSY if the CPU's record is outstanding. */
+int undo_check_restored(unsigned cpu, struct error *error);
+
+/* Whether anything is left to undo, or is being undone. */
 bool undo_outstanding(void);
 
 /* Turns rdpmc on for every process, or back to what it was. */

@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include "sys/files.h"
+#include "disposal.h"
 #include "sys/host.h"
 
 struct unread_reply {
@@ -28,7 +28,7 @@ static void sweep_unread(struct user *user, bool all)
 		if (!all && socket_has_unread_reply(reply->socket))
 			continue;
 		LIST_REMOVE(reply, link);
-		close(reply->socket);
+		disposal_close(reply->socket, user->uid);
 		free(reply);
 		user->n_connections--;
 	}
@@ -77,7 +77,7 @@ void user_disconnect(struct user *user, int socket, bool sent_descriptors)
 		sent_descriptors && socket_has_unread_reply(socket) ? malloc(sizeof(*reply)) : NULL;
 
 	if (!reply) {
-		close(socket);
+		disposal_close(socket, user->uid);
 		user->n_connections--;
 		return;
 	}

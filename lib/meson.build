@@ -36,6 +36,7 @@ rooms = {
     'sys/host.c',
     'sys/perf.c',
     'sys/pmu-events.c',
+    'sys/watchdog.c',
     'sys/wire.c',
   ),
   'count': files(

@@ -107,12 +107,12 @@ int machine_describe(unsigned cpu, struct machine_cpu *out, struct error *error)
 	return 0;
 }
 
-int machine_msr_open(unsigned cpu, struct error *error)
+int machine_msr_open(unsigned cpu, uint32_t probe, struct error *error)
 {
 	CLEANUP(closep) int fd = open_device(cpu, "msr", O_RDWR, error);
 
 	/* An empty write meets every check that a real one does, and touches nothing. */
-	if (fd < 0 || pwrite(fd, "", 0, MSR_PERFEVTSEL(0)) == 0)
+	if (fd < 0 || pwrite(fd, "", 0, probe) == 0)
 		return TAKE_FD(fd);
 	if (host_locked_down())
 		return error_set(error, PMC_CAUSE_LOCKDOWN,

@@ -1,5 +1,6 @@
 /* The perf events that the daemon opens: guards, tickets, switch pages and the broker's groups. */
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -19,7 +20,9 @@ struct machine_guard {
 
 struct machine_scrub {
 	pid_t pid;
-	int pidfd;
+	sd_event_source *source;
+	machine_scrub_done *done;
+	void *context;
 };
 
 struct guard_reading {
@@ -145,69 +148,6 @@ void machine_guard_close(struct machine_guard *guard)
 	free(guard);
 }
 
-/* The kernel zeroes its used counters when an address space that may use rdpmc comes to the CPU. */
-static _Noreturn void scrub_in_child(unsigned cpu, int guard_fd)
-{
-	if (dup2(guard_fd, 0) < 0 || syscall(SYS_close_range, 1, ~0u, 0) < 0 ||
-	    mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, 0, 0) == MAP_FAILED)
-		_exit(EIO);
-	_exit(affinity_pin(0, cpu) < 0 ? EACCES : 0);
-}
-
-int machine_scrub_start(struct machine_scrub **out, unsigned cpu, struct machine_guard *guard)
-{
-	struct machine_scrub *scrub = malloc(sizeof(*scrub));
-	int r;
-
-	if (!scrub)
-		return -ENOMEM;
-	scrub->pid = fork();
-	if (scrub->pid == 0)
-		scrub_in_child(cpu, guard->fd);
-	scrub->pidfd = scrub->pid < 0 ? -1 : (int)syscall(SYS_pidfd_open, scrub->pid, 0);
-	if (scrub->pidfd < 0) {
-		r = negative_errno();
-		machine_scrub_finish(scrub);
-		return r;
-	}
-	*out = scrub;
-	return scrub->pidfd;
-}
-
-/* A child that is stuck behind a real-time task must be moved before it can die. */
-static void abandon(pid_t child)
-{
-	struct cpus ours;
-
-	kill(child, SIGKILL);
-	if (affinity_get(0, &ours) == 0)
-		affinity_set(child, &ours);
-}
-
-int machine_scrub_finish(struct machine_scrub *scrub)
-{
-	static pid_t unreaped[64];
-	int status, r = -ETIMEDOUT;
-	pid_t child = scrub->pid;
-
-	if (child > 0 && waitpid(child, &status, WNOHANG) == child) {
-		r = WIFEXITED(status) ? -WEXITSTATUS(status) : -EIO;
-		child = 0;
-	} else if (child > 0) {
-		abandon(child);
-	}
-	/* Waiting could block the event loop, so the killed are reaped on a later call. */
-	for (size_t i = 0; i < ARRAY_SIZE(unreaped); i++) {
-		if (unreaped[i] > 0 && waitpid(unreaped[i], NULL, WNOHANG) == 0)
-			continue;
-		unreaped[i] = child;
-		child = 0;
-	}
-	closep(&scrub->pidfd);
-	free(scrub);
-	return r;
-}
-
 static int open_on_thread(struct perf_event_attr *attr, pid_t thread, struct error *error)
 {
 	int fd;
@@ -215,6 +155,81 @@ static int open_on_thread(struct perf_event_attr *attr, pid_t thread, struct err
 	attr->exclude_kernel = attr->exclude_hv = attr->remove_on_exec = attr->disabled = true;
 	fd = perf_open(attr, thread, -1, -1);
 	return fd < 0 ? explain_for_daemon(fd, attr, error) : fd;
+}
+
+/* Any event of the core's PMU turns rdpmc on. From Linux 7.0, one on a whole CPU may not. */
+static struct perf_event_attr rdpmc_attr(const struct machine_cpu *cpu)
+{
+	const struct pmu_counter instructions = {
+		.event = { EVTSEL(0xc0, 0), .flags = PMU_EVENT_USER },
+	};
+
+	return pmu_perf_attr(&instructions, &cpu->core, cpu->pmu_type);
+}
+
+/* The kernel zeroes its used counters when an address space that may use rdpmc comes to the CPU. */
+static _Noreturn void scrub_in_child(unsigned cpu, struct perf_event_attr attr)
+{
+	int fd;
+
+	attr.disabled = true;
+	fd = syscall(SYS_close_range, 0, ~0u, 0) < 0 ? -1 : perf_open(&attr, 0, -1, -1);
+	if (fd < 0 || mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fd, 0) == MAP_FAILED)
+		_exit(EIO);
+	_exit(affinity_pin(0, cpu) < 0 ? EACCES : 0);
+}
+
+/* The event loop reaps the child afterwards. */
+static int on_child_ended(sd_event_source *source, const siginfo_t *ending, void *context)
+{
+	CLEANUP(freep) struct machine_scrub *scrub = context;
+
+	if (scrub)
+		scrub->done(scrub->context,
+			    ending->si_code == CLD_EXITED ? -ending->si_status : -EIO);
+	sd_event_source_set_floating(source, false);
+	return 0;
+}
+
+int machine_scrub_start(struct machine_scrub **out, sd_event *loop, unsigned cpu,
+			const struct machine_cpu *hardware, machine_scrub_done *done, void *context)
+{
+	CLEANUP(freep) struct machine_scrub *scrub = malloc(sizeof(*scrub));
+	int r;
+
+	if (!scrub)
+		return -ENOMEM;
+	*scrub = (struct machine_scrub){ fork(), NULL, done, context };
+	if (scrub->pid == 0)
+		scrub_in_child(cpu, rdpmc_attr(hardware));
+	if (scrub->pid < 0)
+		return negative_errno();
+	r = sd_event_add_child(loop, &scrub->source, scrub->pid, WEXITED, on_child_ended, scrub);
+	if (r < 0) {
+		kill(scrub->pid, SIGKILL);
+		return r;
+	}
+	/* Ahead of its own deadline, should a stalled daemon find both due. */
+	sd_event_source_set_priority(scrub->source, SD_EVENT_PRIORITY_IMPORTANT);
+	/* The loop owns the source, so that it also reaps a child that has been abandoned. */
+	sd_event_source_set_floating(scrub->source, true);
+	sd_event_source_unref(scrub->source);
+	*out = TAKE_PTR(scrub);
+	return 0;
+}
+
+/* A child that is stuck behind a real-time task must be moved before it can die. */
+void machine_scrub_abandon(struct machine_scrub *scrub)
+{
+	struct cpus ours;
+
+	if (!scrub)
+		return;
+	kill(scrub->pid, SIGKILL);
+	if (affinity_get(0, &ours) == 0)
+		affinity_set(scrub->pid, &ours);
+	sd_event_source_set_userdata(scrub->source, NULL);
+	free(scrub);
 }
 
 struct ticket {
@@ -238,13 +253,18 @@ static void *open_ticket_and_exit(void *context)
  */
 int machine_ticket_open(const struct machine_cpu *cpu, struct error *error)
 {
-	const struct pmu_counter instructions = {
-		.event = { EVTSEL(0xc0, 0), .flags = PMU_EVENT_USER },
-	};
-	struct ticket ticket = { pmu_perf_attr(&instructions, &cpu->core, cpu->pmu_type), error };
+	struct ticket ticket = { rdpmc_attr(cpu), error };
+	pthread_attr_t placement;
+	struct cpus here = { 0 };
 	pthread_t opener;
-	int r = pthread_create(&opener, NULL, open_ticket_and_exit, &ticket);
+	int r;
 
+	/* On this CPU, which is known to run the daemon, so that the join waits for no other. */
+	cpus_add(&here, MAX(sched_getcpu(), 0));
+	pthread_attr_init(&placement);
+	pthread_attr_setaffinity_np(&placement, sizeof(here), (cpu_set_t *)&here);
+	r = pthread_create(&opener, &placement, open_ticket_and_exit, &ticket);
+	pthread_attr_destroy(&placement);
 	if (r != 0)
 		return error_set(error, PMC_CAUSE_UNEXPECTED,
 				 "pmcd cannot start a thread: %s; check its limits", strerror(r));
@@ -261,6 +281,15 @@ int machine_switch_open(pid_t thread, struct error *error)
 	};
 
 	return open_on_thread(&attr, thread, error);
+}
+
+/*
+ * Opening a perf event on a thread waits for an RCU grace period if the machine has no other such
+ * event, and on Linux 6.1 a real-time task can hold that up for good. So one stays open, disabled.
+ */
+void machine_prepare_to_serve(void)
+{
+	machine_switch_open(0, NULL);
 }
 
 int machine_group_open(struct perf_group *out, const struct perf_group_request *request,

@@ -7,41 +7,12 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
-#include "base/text.h"
 #include "machine.h"
 #include "sys/files.h"
 #include "sys/host.h"
 
 #define KERNEL_UEVENT_GROUP 1
 #define PARANOID_NEEDING_SYS_ADMIN 3
-
-int machine_watchdog_get(unsigned cpu, struct machine_watchdog *out)
-{
-	struct cpus mask = { 0 };
-	int r;
-
-	out->on = host_nmi_watchdog();
-	r = out->on ? cpus_read(&mask, SYSCTL_WATCHDOG_CPUMASK) : 0;
-	out->covers_cpu = cpus_has(&mask, cpu);
-	return r;
-}
-
-int machine_watchdog_change(unsigned cpu, enum watchdog_change change)
-{
-	char text[CPUS_TEXT_SIZE];
-	struct cpus mask;
-	int r = cpus_read(&mask, SYSCTL_WATCHDOG_CPUMASK);
-
-	if (r < 0)
-		return r;
-	if (change == WATCHDOG_REMOVE)
-		cpus_remove(&mask, cpu);
-	if (change == WATCHDOG_ADD)
-		cpus_add(&mask, cpu);
-	cpus_format(&mask, text, sizeof(text));
-	text_append(text, sizeof(text), "\n");
-	return file_write(SYSCTL_WATCHDOG_CPUMASK, text);
-}
 
 /* Every core PMU has the file, and all of them show one variable. */
 static int find_rdpmc_file(char path[PATH_MAX])

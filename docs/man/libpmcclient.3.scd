@@ -234,7 +234,11 @@ route can count, the cause is that of the last route to give the returned errno.
 	itself has.
 
 *cpu-hogged*
-	A real-time task keeps pmcd off the CPU.
+	A real-time task keeps pmcd off the CPU, or holds up the pause of the NMI
+	watchdog.
+
+*firmware*
+	The firmware uses fixed counters of the CPU, so it cannot be leased.
 
 *not-ready*
 	A lease there is still being set up or undone. Try again.
@@ -273,6 +277,9 @@ route can count, the cause is that of the last route to give the returned errno.
 *no-module*, *lockdown*, *msr-writes-off*
 	The msr or cpuid driver is missing; kernel lockdown forbids MSR writes;
 	*msr.allow_writes* does.
+
+*run-full*
+	_/run_ has no space for the record of how to undo a lease.
 
 *no-rdpmc*
 	The job needs *rdpmc*, and this program cannot be given it.

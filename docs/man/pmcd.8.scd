@@ -31,6 +31,14 @@ program*, ends when it is released or expires, or when pmcd stops. pmcd records
 each change before making it, so the registers and kernel settings go back even
 if it is killed. It logs each grant and refusal to the journal.
 
+In a virtual machine, pmcd first runs all of a CPU's counters at once, and leases
+only those that move. It tries them again when a session's close ends the lease.
+
+pmcd waits neither for a client nor for a CPU. If a real-time task keeps the
+kernel from pausing the NMI watchdog, a new lease is refused after 3 seconds and
+the others go on. A lease that ends gets its registers back at once, and its
+watchdog when the task lets go.
+
 # OPTIONS
 
 *-c*, *--config* _FILE_
@@ -41,7 +49,8 @@ if it is killed. It logs each grant and refusal to the journal.
 
 *--restore*
 	Undo what a killed pmcd left behind, and exit. The unit runs this after
-	every stop.
+	every stop. If a real-time task holds up the watchdog for 3 seconds, that
+	part is left for the next start.
 
 *--socket* _PATH_
 	Listen on _PATH_, unless systemd has passed a socket.
@@ -66,6 +75,10 @@ _@config@_
 _/run/pmcd/pmcd.sock_
 	The socket: *root:pmc*, mode 0660. The undo records are in the same folder.
 
+_/run/pmcd/watchdog.lock_
+	Locked while pmcd changes the watchdog's mask, so that clients do not hang
+	reading it.
+
 _/dev/cpu/N/msr_, _/dev/cpu/N/cpuid_
 	The devices of the kernel modules *msr* and *cpuid*.
 
@@ -78,6 +91,9 @@ _/dev/cpu/N/msr_, _/dev/cpu/N/cpuid_
 The first lease taints the kernel (flag S) until the next boot, as any MSR write
 does. A leased CPU goes without the NMI watchdog, and other users' perf events
 do not count there.
+
+pmcd keeps one disabled perf event open on itself, so the scheduler's perf hooks
+are on while it runs.
 
 Another root tool that writes the registers is found afterwards, not prevented.
 

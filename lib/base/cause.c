@@ -115,6 +115,10 @@ static const struct cause_row causes[] = {
 		"correct the metric's expression in its table" },
 	[PMC_CAUSE_NO_VALUE] = { "no-value", ENODATA,
 		"see what the metric needs with `pmcctl metrics NAME`" },
+	[PMC_CAUSE_RUN_FULL] = { "run-full", ENODEV,
+		"have root free some space in /run, or use the broker route" },
+	[PMC_CAUSE_FIRMWARE] = { "firmware", ENODEV,
+		"use the perf or broker route, or turn off the firmware's use of the counters" },
 };
 /* clang-format on */
 

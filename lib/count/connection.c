@@ -117,6 +117,16 @@ static int exchange(struct connection *connection, const struct wire_request *re
 	return wire_reply_check(reply, size, request, error) < 0 ? -ENODEV : 0;
 }
 
+/* A restart costs a connection nothing until it has been given a lease. */
+static bool may_ask_again(const struct connection *connection, const struct wire_reply *reply)
+{
+	if (connection->has_leased)
+		return false;
+	if (connection->failure)
+		return connection->reason.cause == PMC_CAUSE_DAEMON_GONE;
+	return reply->header.status == -ESTALE && reply->refusal.cause == PMC_CAUSE_DAEMON_GONE;
+}
+
 int connection_call(struct connection *connection, const struct wire_request *request,
 		    struct wire_reply *reply, struct wire_fds *fds, struct error *error)
 {
@@ -124,9 +134,17 @@ int connection_call(struct connection *connection, const struct wire_request *re
 
 	if (fds)
 		fds->n = 0;
-	if (!connection->failure)
+	if (!connection->failure) {
 		connection->failure =
 			exchange(connection, request, reply, fds, &connection->reason);
+		if (may_ask_again(connection, reply)) {
+			if (fds)
+				wire_fds_close(fds);
+			connection_close(connection);
+			connection->failure =
+				exchange(connection, request, reply, fds, &connection->reason);
+		}
+	}
 	if (connection->failure) {
 		/* A late reply would be taken for the answer to the next request. */
 		closep(&connection->socket);
@@ -134,6 +152,8 @@ int connection_call(struct connection *connection, const struct wire_request *re
 	} else if (reply->header.status) {
 		r = wire_refusal_read(reply, error);
 	} else {
+		connection->has_leased |= request->header.type == WIRE_LEASE &&
+					  !(request->header.flags & WIRE_CHECK_ONLY);
 		return 0;
 	}
 	if (fds)
@@ -154,4 +174,5 @@ void connection_close(struct connection *connection)
 {
 	closep(&connection->socket);
 	connection->failure = 0;
+	connection->has_leased = false;
 }

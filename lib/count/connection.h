@@ -7,10 +7,14 @@
 #define CONNECTION_INIT { .socket = -1 }
 /* clang-format on */
 
-/* It connects at its first call. One that has failed stays failed, with the same reason. */
+/*
+ * It connects at its first call, and once more if pmcd restarts before it has taken a lease. One
+ * that has failed stays failed, with the same reason.
+ */
 struct connection {
 	int socket;
 	uint32_t timeout_ms; /* 0 for the default */
+	bool has_leased;
 	int failure;
 	struct error reason;
 };

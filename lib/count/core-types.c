@@ -71,8 +71,7 @@ int core_types_find(struct core_types *out, struct error *error)
 		return r;
 	if (affinity_get(0, &affinity) < 0)
 		memset(&affinity, 0xff, sizeof(affinity));
-	if (host_nmi_watchdog())
-		cpus_read(&watched, SYSCTL_WATCHDOG_CPUMASK);
+	host_watched_cpus(&watched);
 
 	out->n = 0;
 	for (unsigned i = 0; i < pmus.n; i++) {

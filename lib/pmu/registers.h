@@ -22,6 +22,7 @@
 #define MSR_AMD_LEGACY_COUNTER(n) (0xc0010004u + (n))
 #define MSR_AMD_SELECT(n) (0xc0010200u + 2 * (n))
 #define MSR_AMD_COUNTER(n) (0xc0010201u + 2 * (n))
+#define MSR_AMD_GLOBAL_STATUS 0xc0000300u
 #define MSR_AMD_GLOBAL_CTRL 0xc0000301u
 #define MSR_AMD_GLOBAL_STATUS_CLEAR 0xc0000302u
 
@@ -54,6 +55,7 @@
 #define FIXED_ANY BIT(2)
 #define FIXED_INT BIT(3)
 #define FIXED_NIBBLE(n) (UINT64_C(0xf) << 4 * (n))
+#define FIXED_NO_USER_RDPMC(n) BIT(33 + 4 * (n)) /* rdpmc gives 0 in user mode */
 
 #define RDPMC_FIXED(n) ((1u << 30) + (n))
 #define RDPMC_METRICS (1u << 29)

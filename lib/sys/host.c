@@ -191,13 +191,6 @@ int host_paranoid(void)
 		       : (int)level;
 }
 
-bool host_nmi_watchdog(void)
-{
-	long on;
-
-	return file_read_number("/proc/sys/kernel/nmi_watchdog", &on) == 0 && on;
-}
-
 bool host_locked_down(void)
 {
 	char modes[128];

@@ -3,9 +3,9 @@
 
 #include "pmu/core.h"
 #include "sys/cpus.h"
+#include "sys/watchdog.h"
 
 #define SYSFS_PMUS "/sys/bus/event_source/devices"
-#define SYSCTL_WATCHDOG_CPUMASK "/proc/sys/kernel/watchdog_cpumask"
 #define HOST_MAX_PMUS 4
 
 /* The kernel's driver for one type of core. */
@@ -46,7 +46,6 @@ uint32_t host_midr(unsigned cpu);
 
 /* kernel.perf_event_paranoid; the upstream default if it cannot be read. */
 int host_paranoid(void);
-bool host_nmi_watchdog(void);
 bool host_locked_down(void);
 bool host_kernel_at_least(unsigned major, unsigned minor);
 

@@ -266,6 +266,9 @@ const char *wire_end_text(enum wire_end end)
 			"another program, or a suspend, changed the PMU's registers; stop "
 			"tools such as LIKWID or PCM, and take a new one",
 		[WIRE_END_FAILED] = "a register could not be reached; see `journalctl -u pmcd`",
+		[WIRE_END_SIBLING] =
+			"memory events on the SMT sibling leaked into its counts, an erratum of "
+			"this core; stop the perf user there, and take a new one",
 	};
 
 	return end < ARRAY_SIZE(texts) && texts[end] ? texts[end] : "pmcd ended it; take a new one";

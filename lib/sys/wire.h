@@ -78,6 +78,7 @@ enum wire_end {
 	WIRE_END_EVICTED,
 	WIRE_END_OVERWRITTEN,
 	WIRE_END_FAILED,
+	WIRE_END_SIBLING,
 };
 
 /* The descriptors of a LEASE reply. */

@@ -22,7 +22,9 @@ struct machine_guard {
 
 struct machine_scrub {
 	unsigned cpu;
-	int done;
+	sd_event_source *source;
+	machine_scrub_done *done;
+	void *context;
 };
 
 static int hotplug[2], stall_over;
@@ -130,13 +132,14 @@ int machine_describe(unsigned cpu, struct machine_cpu *out, struct error *error)
 	return 0;
 }
 
-int machine_msr_open(unsigned cpu, struct error *error)
+int machine_msr_open(unsigned cpu, uint32_t probe, struct error *error)
 {
 	int r = explain(sim_operation("open msr"), error) ?: machine_check_online(cpu, error);
 	CLEANUP(closep) int handle = -1;
 
 	if (r < 0)
 		return r;
+	sim->n_refused += sim_read(cpu, probe, &(uint64_t){ 0 }) == -EIO;
 	if (sim->locked_down)
 		return error_set(error, PMC_CAUSE_LOCKDOWN,
 				 "kernel lockdown forbids MSR writes; use the broker route");
@@ -213,8 +216,15 @@ void machine_msr_close(int handle)
 	close(handle);
 }
 
+static void wait_for_watchdog_lock(void)
+{
+	while (__atomic_load_n(&sim->watchdog_stalls, __ATOMIC_ACQUIRE))
+		usleep(1000);
+}
+
 int machine_watchdog_get(unsigned cpu, struct machine_watchdog *out)
 {
+	wait_for_watchdog_lock();
 	*out = (struct machine_watchdog){ sim->watchdog_on,
 					  cpu < sim->n_cpus && sim->cpus[cpu].watched };
 	return sim_operation("read the watchdog");
@@ -224,6 +234,7 @@ int machine_watchdog_change(unsigned cpu, enum watchdog_change change)
 {
 	int r = sim_operation("change the watchdog");
 
+	wait_for_watchdog_lock();
 	if (r < 0 || cpu >= sim->n_cpus)
 		return r;
 	if (change != WATCHDOG_RESTART)
@@ -304,37 +315,50 @@ void machine_guard_close(struct machine_guard *guard)
 	free(guard);
 }
 
-int machine_scrub_start(struct machine_scrub **out, unsigned cpu, struct machine_guard *guard)
+void machine_scrub_abandon(struct machine_scrub *scrub)
+{
+	if (scrub)
+		sd_event_source_disable_unref(scrub->source);
+	free(scrub);
+}
+
+static int on_scrubbed(sd_event_source *source, int fd, uint32_t events, void *context)
+{
+	const struct machine_scrub scrub = *(struct machine_scrub *)context;
+	int r = sim_operation("finish the scrub");
+
+	(void)source, (void)events;
+	eventfd_read(fd, &(eventfd_t){ 0 });
+	if (sim->cpus[scrub.cpu].barred)
+		r = -EACCES;
+	if (r == 0)
+		sim_zero_dirty(scrub.cpu);
+	machine_scrub_abandon(context);
+	scrub.done(scrub.context, r);
+	return 0;
+}
+
+int machine_scrub_start(struct machine_scrub **out, sd_event *loop, unsigned cpu,
+			const struct machine_cpu *hardware, machine_scrub_done *done, void *context)
 {
 	CLEANUP(freep) struct machine_scrub *scrub = malloc(sizeof(*scrub));
 	int r = scrub ? sim_operation("start the scrub") : -ENOMEM;
+	CLEANUP(closep) int over = -1;
 
-	(void)guard;
+	(void)hardware;
 	if (r < 0)
 		return r;
-	scrub->cpu = cpu;
-	scrub->done = sim->cpus[cpu].scrub_stalls ? fcntl(stall_over, F_DUPFD_CLOEXEC, 0)
-						  : eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (scrub->done < 0)
-		return negative_errno();
+	*scrub = (struct machine_scrub){ cpu, NULL, done, context };
+	over = sim->cpus[cpu].scrub_stalls ? fcntl(stall_over, F_DUPFD_CLOEXEC, 0)
+					   : eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
+	r = over < 0 ? negative_errno()
+		     : sd_event_add_io(loop, &scrub->source, over, EPOLLIN, on_scrubbed, scrub);
+	if (r < 0)
+		return r;
+	sd_event_source_set_io_fd_own(scrub->source, true);
+	(void)TAKE_FD(over);
 	*out = TAKE_PTR(scrub);
-	return (*out)->done;
-}
-
-int machine_scrub_finish(struct machine_scrub *scrub)
-{
-	int r = sim_operation("finish the scrub");
-	eventfd_t value;
-
-	if (eventfd_read(scrub->done, &value) < 0)
-		r = -ETIMEDOUT;
-	else if (sim->cpus[scrub->cpu].barred)
-		r = -EACCES;
-	if (r == 0)
-		sim_zero_dirty(scrub->cpu);
-	close(scrub->done);
-	free(scrub);
-	return r;
+	return 0;
 }
 
 static int no_perf_events(struct error *error)
@@ -379,6 +403,10 @@ int machine_hotplug_open(void)
 	int fd = sim_operation("watch hotplug") < 0 ? -1 : fcntl(hotplug[0], F_DUPFD_CLOEXEC, 0);
 
 	return fd < 0 ? negative_errno() : fd;
+}
+
+void machine_prepare_to_serve(void)
+{
 }
 
 int machine_drop_privileges(bool msr_route, struct error *error)

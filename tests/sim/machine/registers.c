@@ -43,6 +43,9 @@ static struct place find(unsigned cpu, uint32_t msr)
 		return (struct place){ &registers->global_control, core->counters };
 	if (msr && msr == pmu_status_clear_msr(core))
 		return (struct place){ &registers->global_status, core->counters };
+	if (msr == MSR_AMD_GLOBAL_STATUS &&
+	    pmu_status_clear_msr(core) == MSR_AMD_GLOBAL_STATUS_CLEAR)
+		return (struct place){ &registers->global_status, 0 };
 	if (msr == MSR_FIXED_CTR_CTRL && core->counters & COUNTERS_FIXED)
 		return (struct place){ &registers->fixed_control, valid_nibbles(core) };
 	FOR_EACH_BIT(n, core->counters) {

@@ -54,6 +54,7 @@ struct sim_machine {
 	unsigned n_cpus;
 	int rdpmc;
 	bool watchdog_on, locked_down;
+	bool watchdog_stalls;      /* its settings block, as behind a real-time task */
 	bool clock_stopped;        /* counters then move only by sim_run() */
 	bool narrow_reloads;       /* the kernel has no full-width writes */
 	uint64_t unknown_counters; /* to the kernel */

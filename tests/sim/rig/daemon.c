@@ -244,8 +244,10 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 int rig_teardown(void **state)
 {
 	(void)state;
-	if (sim)
+	if (sim) {
 		sim->fault = SIM_FAULT_NONE;
+		sim->watchdog_stalls = false;
+	}
 	if (rig_pid)
 		rig_stop();
 	sim_detach();

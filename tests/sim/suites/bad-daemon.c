@@ -37,7 +37,9 @@ static ssize_t receive(int socket, void *buffer, size_t size, struct wire_fds *f
 	return wire_receive(socket, buffer, size, fds);
 }
 
-static void *run_relay(void *unused)
+static spoiler empty;
+
+static void relay_connection(unsigned spoiled_reply)
 {
 	CLEANUP(closep) int client = accept4(relay.listener, NULL, NULL, SOCK_CLOEXEC);
 	struct wire_request request;
@@ -49,11 +51,19 @@ static void *run_relay(void *unused)
 		wire_send(relay.upstream, &request, size, NULL);
 		message.size = receive(relay.upstream, &message.reply, sizeof(message.reply),
 				       &message.fds);
-		if (n == relay.spoiled_reply)
+		if (n == spoiled_reply)
 			relay.spoil(&message);
 		wire_send(client, &message, message.size, &message.fds);
 		wire_fds_close(&message.fds);
 	}
+}
+
+/* An empty message reads as a hang-up, after which a client with no lease connects again. */
+static void *run_relay(void *unused)
+{
+	relay_connection(relay.spoiled_reply);
+	if (relay.spoil == empty && relay.spoiled_reply <= LEASE_REPLY)
+		relay_connection(UINT_MAX);
 	return unused;
 }
 
@@ -153,9 +163,9 @@ static void flip_bits(struct message *message)
 
 TEST(malformed_reply_fails_whichever_call_gets_it)
 {
-	static spoiler *const spoilers[] = { empty,           shorter,       longer,
-					     wrong_magic,     wrong_version, wrong_type,
-					     positive_status, all_ones,      escape_codes };
+	static spoiler *const spoilers[] = { shorter,       longer,      wrong_magic,
+					     wrong_version, wrong_type,  positive_status,
+					     all_ones,      escape_codes };
 
 	assert_true(all_goes_well(0, unchanged));
 	for (unsigned n = 0; n < N_REPLIES; n++) {
@@ -164,6 +174,12 @@ TEST(malformed_reply_fails_whichever_call_gets_it)
 			require(!all_goes_well(n, *spoil), "spoiler %td of reply %u went unseen",
 				spoil - spoilers, n);
 	}
+}
+
+TEST(restart_goes_unnoticed_until_there_is_a_lease)
+{
+	for (unsigned n = 0; n < N_REPLIES; n++)
+		assert_int_equal(all_goes_well(n, empty), n <= LEASE_REPLY);
 }
 
 TEST(grant_that_would_fault_or_miscount_is_refused)
@@ -223,6 +239,7 @@ int main(void)
 #define RELAY_TEST(name) cmocka_unit_test_setup_teardown(name, start, finish)
 	const struct CMUnitTest tests[] = {
 		RELAY_TEST(malformed_reply_fails_whichever_call_gets_it),
+		RELAY_TEST(restart_goes_unnoticed_until_there_is_a_lease),
 		RELAY_TEST(grant_that_would_fault_or_miscount_is_refused),
 		RELAY_TEST(corrupted_replies_crash_and_leak_nothing),
 		RELAY_TEST(daemon_that_never_accepts),

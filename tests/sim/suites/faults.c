@@ -90,7 +90,7 @@ static void fail_each_step(const struct setup *setup, enum sim_fault fault)
 	watcher = connect_as(ROOT);
 	/* The event loop keeps the timers that a first lease makes it open. */
 	assert_int_equal(use_lease(watcher, setup), 0);
-	synchronize(watcher);
+	rig_patrol(watcher);
 	n_descriptors = rig_count_descriptors();
 	for (bool reached = true; reached; step++) {
 		int socket, r;
@@ -109,7 +109,9 @@ static void fail_each_step(const struct setup *setup, enum sim_fault fault)
 		close(socket);
 		rig_patrol(watcher);
 		require_restored(setup, step);
-		assert_int_equal(rig_count_descriptors(), n_descriptors);
+		/* The round after the last undo ends the patrol. */
+		rig_patrol(watcher);
+		WAIT_UNTIL(rig_count_descriptors() == n_descriptors);
 	}
 	print_message("%s: %u steps\n", setup->model, (unsigned)step - 1);
 	assert_true(step > FEWEST_STEPS);

@@ -1,5 +1,6 @@
 /* Clients that break the protocol. After each, another user's lease must be as it was. */
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -80,7 +81,7 @@ TEST(empty_message_ends_the_connection_and_its_lease)
 	assert_int_equal(take(socket, 0, "cycles", 0), 0);
 	assert_int_equal(send(socket, "", 0, 0), 0);
 	assert_hung_up(socket);
-	assert_null(baseline_cpu_difference(0));
+	WAIT_UNTIL(!baseline_cpu_difference(0));
 }
 
 /* A later client learns what this daemon lacks, and can go on with what it has. */
@@ -144,6 +145,68 @@ TEST(stray_descriptors_are_closed)
 	close(ends[0]);
 }
 
+/* A socket with data that nobody reads, whose last close waits for an hour. */
+static int make_lingering_socket(int listener)
+{
+	static const char data[1 << 16];
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	struct sockaddr_in address;
+
+	assert_int_equal(
+		getsockname(listener, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) }),
+		0);
+	assert_int_equal(connect(fd, (struct sockaddr *)&address, sizeof(address)), 0);
+	while (send(fd, data, sizeof(data), MSG_DONTWAIT) > 0)
+		continue;
+	assert_int_equal(setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ true, 3600 },
+				    sizeof(struct linger)),
+			 0);
+	return fd;
+}
+
+TEST(descriptor_that_is_slow_to_close_stalls_nobody)
+{
+	enum {
+		IN_A_REQUEST,
+		IN_AN_EMPTY_MESSAGE,
+		BEFORE_HANGING_UP,
+		PAST_THE_LIMIT,
+		WAYS
+	};
+	const struct sockaddr_in loopback = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	const struct wire_request request = { wire_header(WIRE_DESCRIBE, 0) };
+	CLEANUP(closep) int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	if (bind(listener, (const struct sockaddr *)&loopback, sizeof(loopback)) < 0 ||
+	    listen(listener, WAYS) < 0) {
+		print_message("there is no loopback interface\n");
+		skip();
+	}
+	for (int way = 0; way < WAYS; way++) {
+		int sockets[MAX_CONNECTIONS + 1],
+			n = way == PAST_THE_LIMIT ? MAX_CONNECTIONS + 1 : 1;
+		struct wire_fds fds = { 1, { make_lingering_socket(listener) } };
+		size_t size = way == IN_AN_EMPTY_MESSAGE ? 0 : wire_request_size(&request.header);
+
+		/* Frozen, so that the last close falls to the daemon. */
+		rig_freeze();
+		for (int i = 0; i < n; i++)
+			sockets[i] = connect_as(ALICE);
+		assert_int_equal(wire_send(sockets[n - 1], &request, size, &fds), 0);
+		wire_fds_close(&fds);
+		if (way == BEFORE_HANGING_UP)
+			shutdown(sockets[0], SHUT_RDWR);
+		rig_thaw();
+		assert_int_equal(await_reply(sockets[n - 1], &request), way == IN_A_REQUEST ? 0
+									: way == PAST_THE_LIMIT
+										? -EDQUOT
+										: -ECONNRESET);
+		assert_bob_is_served();
+		while (n > 0)
+			close(sockets[--n]);
+	}
+}
+
 /* Its unread replies hold descriptors in flight, so it counts until it closes. */
 TEST(client_that_never_reads_is_dropped_and_still_counted)
 {
@@ -155,7 +218,7 @@ TEST(client_that_never_reads_is_dropped_and_still_counted)
 		send_request(sockets[i], &request);
 		send_request(sockets[i], &request);
 		assert_hung_up(sockets[i]);
-		assert_null(baseline_cpu_difference(0));
+		WAIT_UNTIL(!baseline_cpu_difference(0));
 		assert_bob_is_served();
 	}
 	extra = connect_as(ALICE);
@@ -257,6 +320,7 @@ int main(void)
 		HOSTILE_TEST(labels_cannot_carry_control_codes),
 		HOSTILE_TEST(another_users_lease_shows_nothing_of_its_events),
 		HOSTILE_TEST(stray_descriptors_are_closed),
+		HOSTILE_TEST(descriptor_that_is_slow_to_close_stalls_nobody),
 		HOSTILE_TEST(client_that_never_reads_is_dropped_and_still_counted),
 		HOSTILE_TEST(flood_of_connections_is_refused_one_by_one),
 		HOSTILE_TEST(daemon_out_of_descriptors_waits_and_goes_on),

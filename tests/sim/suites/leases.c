@@ -213,7 +213,7 @@ TEST(totals_outlast_many_wraps)
 
 static void await_scrub(void)
 {
-	WAIT_UNTIL(ask(bob, WIRE_NEXT_LEASE, 0, 0) == 0);
+	WAIT_UNTIL(sim->cpus[CPU].guard_counter != SIM_NO_COUNTER);
 }
 
 TEST(stalled_scrub_blocks_nobody_else)
@@ -259,6 +259,111 @@ TEST(scrub_that_never_ends_leaves_nothing_behind)
 	rig_stop();
 	assert_refused(await_reply(alice, &request), -ESTALE, "pmcd stopped");
 	assert_restored();
+}
+
+TEST(stalled_watchdog_blocks_nobody)
+{
+	start("skylake", "");
+	assert_int_equal(take(alice, CPU, "branches", 0) | take(bob, 2, "branches", 0), 0);
+	sim->watchdog_stalls = true;
+	assert_int_equal(ask(alice, WIRE_CLOSE, 0, CPU), 0);
+	assert_true(!sim->cpus[CPU].watched && !(sim_control(CPU, 0) & EVTSEL_EN));
+	for (unsigned cpu = 0; cpu <= CPU; cpu++) {
+		assert_int_equal(take(alice, cpu, "branches", 0), -ENODEV);
+		assert_int_equal(reply.refusal.cause, PMC_CAUSE_CPU_HOGGED);
+	}
+	assert_int_equal(take(alice, 3, "branches", WIRE_CHECK_ONLY), -ENODEV);
+	run_rounds(2, 10);
+	assert_int_equal(ask(bob, WIRE_CLOSE, 0, 2), 0);
+	assert_int_equal(reply.lease.counters[0].total, count_in_rounds(2, "branches", 10));
+
+	sim->watchdog_stalls = false;
+	WAIT_UNTIL(!baseline_difference());
+	assert_int_equal(take(alice, CPU, "branches", 0), 0);
+}
+
+TEST(clients_may_leave_while_the_watchdog_stalls)
+{
+	struct wire_request dry_run;
+
+	start("skylake", "");
+	dry_run = lease_request(0, "branches", WIRE_CHECK_ONLY);
+	assert_int_equal(take(alice, CPU, "branches", 0), 0);
+	sim->watchdog_stalls = true;
+	send_request(alice, &(struct wire_request){ wire_header(WIRE_CLOSE, 0), CPU });
+	send_request(bob, &dry_run);
+	WAIT_UNTIL(sim->cpus[CPU].guard_counter == SIM_NO_COUNTER);
+	closep(&alice);
+	closep(&bob);
+	sim->watchdog_stalls = false;
+	WAIT_UNTIL(!baseline_difference());
+}
+
+TEST(stop_and_start_do_not_wait_for_the_watchdog)
+{
+	start("skylake", "");
+	assert_int_equal(take(alice, CPU, "branches", 0), 0);
+	sim->watchdog_stalls = true;
+	rig_stop();
+	rig_start();
+	assert_false(sim->cpus[CPU].watched);
+	sim->watchdog_stalls = false;
+	WAIT_UNTIL(!baseline_difference());
+}
+
+TEST(firmware_is_told_from_a_tool)
+{
+	start("skylake", "");
+	sim->watchdog_on = false;
+	sim_restart_watchdog(CPU);
+	sim->cpus[CPU].registers.fixed_control = 0x330;
+	assert_int_equal(take(alice, CPU, "branches", 0), -ENODEV);
+	assert_int_equal(reply.refusal.cause, PMC_CAUSE_FIRMWARE);
+	sim->cpus[CPU].registers.fixed_control = 0x333;
+	assert_int_equal(take(alice, CPU, "branches", 0), -EBUSY);
+	assert_int_equal(reply.refusal.cause, PMC_CAUSE_MSR_TOOL);
+	assert_int_equal(sim->n_writes, 0);
+}
+
+TEST(overflow_bit_is_cleared_unasked_on_zen)
+{
+	struct sim_registers *registers;
+
+	start("zen4", "");
+	registers = &sim->cpus[CPU].registers;
+	assert_int_equal(take(alice, CPU, "0x76:0,0xc2:0", 0), 0);
+	registers->counter[1] = low_bits(48) - 10;
+	assert_int_equal(ask(alice, WIRE_READ, 0, CPU), 0);
+	rig_freeze();
+	run_rounds(CPU, 1);
+	assert_int_equal(registers->global_status, BIT(1));
+	rig_thaw();
+	WAIT_UNTIL(registers->global_status == 0);
+}
+
+TEST(siblings_perf_events_are_avoided_or_end_the_lease)
+{
+	struct sim_registers *sibling;
+
+	start("haswell", "");
+	sim->cpus[0].sibling = CPU;
+	sim->cpus[CPU].sibling = 0;
+	sibling = &sim->cpus[0].registers;
+	/* One that runs, one that ran long ago, and one that does not leak. */
+	sibling->select[0] = 0x5310d1;
+	sibling->select[1] = 0x1310d1;
+	sibling->select[2] = 0x5300c4;
+	sibling->counter[1] = sibling->counter[2] = 777;
+	assert_refused(take(alice, CPU, "0xc4:0@0", 0), -EBUSY, "SMT sibling");
+	assert_int_equal(take(alice, CPU, "0xc4:0,0xc5:0", 0), 0);
+	assert_int_equal(reply.lease.counters[0].number, 1);
+	sibling->counter[2]++;
+	assert_int_equal(ask(alice, WIRE_READ, 0, CPU), 0);
+
+	/* It has run again, and stopped. */
+	sibling->counter[1]++;
+	assert_true(ask(alice, WIRE_READ, 0, CPU) < 0);
+	assert_contains(reply.error, "SMT sibling");
 }
 
 TEST(tool_that_comes_before_the_client_settles_is_not_overwritten)
@@ -345,6 +450,12 @@ int main(void)
 		LEASE_TEST(totals_outlast_many_wraps),
 		LEASE_TEST(stalled_scrub_blocks_nobody_else),
 		LEASE_TEST(scrub_that_never_ends_leaves_nothing_behind),
+		LEASE_TEST(stalled_watchdog_blocks_nobody),
+		LEASE_TEST(clients_may_leave_while_the_watchdog_stalls),
+		LEASE_TEST(stop_and_start_do_not_wait_for_the_watchdog),
+		LEASE_TEST(firmware_is_told_from_a_tool),
+		LEASE_TEST(overflow_bit_is_cleared_unasked_on_zen),
+		LEASE_TEST(siblings_perf_events_are_avoided_or_end_the_lease),
 		LEASE_TEST(tool_that_comes_before_the_client_settles_is_not_overwritten),
 		LEASE_TEST(siblings_keep_off_each_others_leaky_counters),
 		LEASE_TEST(observers_reset_yields_to_a_session_that_reads_slots),

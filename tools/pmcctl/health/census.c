@@ -4,6 +4,7 @@
 #include "count/counters.h"
 #include "count/routes.h"
 #include "count/tenancy.h"
+#include "hogs.h"
 
 #define PASSES 500
 #define MOST_RUNS 100
@@ -245,16 +246,37 @@ static void close_route(struct survey *survey, const struct census *census, unsi
 	route->failure.code = census_explain(entry, &route->failure.reason);
 }
 
+/* A CPU that a real-time task holds is closed to every route. */
+static const struct described_cpu *choose_free_cpu(const struct census *census,
+						   struct survey *survey, unsigned type,
+						   enum pmc_route wanted)
+{
+	const struct described_cpu *cpu;
+	struct outcome hogged;
+
+	while ((cpu = choose_cpu(census, survey, type, wanted)) && !survey->simulated &&
+	       (hogged.code = cpu_check_not_hogged(cpu->cpu, &hogged.reason)) < 0) {
+		FOR_EACH_ROUTE(route) {
+			if (cpus_has(&survey->routes[route].cpus, cpu->cpu))
+				survey->routes[route].failure = hogged;
+			cpus_remove(&survey->routes[route].cpus, cpu->cpu);
+		}
+	}
+	return cpu;
+}
+
 static void try_type(struct census *census, struct survey *survey, unsigned type)
 {
 	enum pmc_route wanted = census->options.route;
 	unsigned before = census->n;
 
 	FOR_EACH_ROUTE(route) {
-		const struct described_cpu *cpu = choose_cpu(census, survey, type, route);
+		const struct described_cpu *cpu =
+			wanted && route != wanted ? NULL
+						  : choose_free_cpu(census, survey, type, route);
 		struct census_entry *entry = &census->entries[census->n];
 
-		if (!cpu || (wanted && route != wanted))
+		if (!cpu)
 			continue;
 		*entry = (struct census_entry){ route, cpu->cpu, &cpu->core };
 		try_entry(entry, census, survey);

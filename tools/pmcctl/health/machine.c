@@ -271,8 +271,8 @@ void examine_watchdog(struct finding *finding, const struct survey *survey)
 {
 	struct cpus watched = { 0 };
 
-	if (host_nmi_watchdog() && !survey->pmu.code)
-		cpus_read(&watched, SYSCTL_WATCHDOG_CPUMASK);
+	if (!survey->pmu.code)
+		host_watched_cpus(&watched);
 	watched = cpus_and(&watched, &survey->scope);
 	if (cpus_count(&watched) == 0) {
 		finding_set(finding, FINDING_OK, "the NMI watchdog has no counter here");
