@@ -22,3 +22,6 @@ int api_copy_out(void *theirs, const void *ours, size_t our_size, size_t first_s
 
 int api_export_breakdown(const struct pmu_breakdown *breakdown, unsigned verdict,
 			 struct pmc_breakdown *out);
+
+/* As pmc_verdict_text(), in the words that fit a session of this scope. */
+const char *verdict_text(unsigned verdict, enum pmc_scope scope, char *buffer, size_t size);

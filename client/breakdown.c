@@ -7,6 +7,13 @@
 #include "api.h"
 #include "session.h"
 
+static bool sibling_is_doubted(struct pmc_session *session)
+{
+	WITHOUT_CANCELLATION;
+
+	return !session_is_ours(session) || sibling_watch_doubts(&session->sibling);
+}
+
 bool region_breakdown(struct pmc_session *session, const struct region *region,
 		      struct pmu_breakdown *out)
 {
@@ -19,7 +26,7 @@ bool region_breakdown(struct pmc_session *session, const struct region *region,
 	uint64_t slots;
 
 	if (!map || map->selection.topdown_item == PMU_ABSENT ||
-	    !(region->valid & BIT(map->selection.topdown_item)))
+	    !(region->outcome.valid & BIT(map->selection.topdown_item)))
 		return false;
 	selection = &map->selection;
 	lanes = region->lanes + MAX_HELPERS - map->n_helpers;
@@ -41,8 +48,7 @@ bool region_breakdown(struct pmc_session *session, const struct region *region,
 	} else {
 		sample.uncertain_slots = (double)session->overhead_slots;
 	}
-	sample.sibling_doubt = session_is_ours(session) ? sibling_watch_doubts(&session->sibling)
-							: session->sibling.active;
+	sample.sibling_doubt = session->sibling.active && sibling_is_doubted(session);
 	sample_breakdown(&sample, selection, out);
 	return true;
 }
@@ -96,8 +102,15 @@ int api_export_breakdown(const struct pmu_breakdown *breakdown, unsigned verdict
 int pmc_topdown(struct pmc_session *session, const struct pmc_region *region,
 		struct pmc_breakdown *breakdown)
 {
+	const struct region *inside = (const struct region *)region;
 	struct pmu_breakdown computed = { 0 };
+	unsigned verdict = region->spoiled;
 
-	region_breakdown(session, (const struct region *)region, &computed);
-	return api_export_breakdown(&computed, region->spoiled, breakdown);
+	if (region_breakdown(session, inside, &computed) &&
+	    region_still_lanes(region_map(session, inside), inside, false)) {
+		/* A counter has died since the last check. */
+		verdict |= PMC_SPOILED_NOT_COUNTED;
+		computed = (struct pmu_breakdown){ 0 };
+	}
+	return api_export_breakdown(&computed, verdict, breakdown);
 }

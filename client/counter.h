@@ -45,7 +45,7 @@ static inline bool counter_read(perf_page *page, volatile struct rseq_area *rseq
 		"1: mov " EXPANDED(PAGE_INDEX) "(%[page]), %%ecx\n"
 		"sub $1, %%ecx\n"
 		"jb 2f\n"
-		"rdpmc\n"
+		EXPANDED(RDPMC) "\n"
 		"2:\n"
 		".pushsection .text.rseq_abort, \"ax\"\n"
 		".long " EXPANDED(X86_RSEQ_SIGNATURE) "\n"

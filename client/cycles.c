@@ -1,5 +1,9 @@
-/* pmc_cycles(): a hidden session for each thread, and a cache that keeps a call short. */
+/*
+ * pmc_cycles(): a hidden session for each thread, and a cache that keeps a call short. The cache
+ * lasts until the kernel next touches the event, and every check is made as it is filled again.
+ */
 #include <pthread.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -9,20 +13,25 @@
 #include "route-perf.h"
 #include "session.h"
 
+#define FIRST_PAUSE_NS (SECOND_NS / 100)
+#define LONGEST_PAUSE_NS SECOND_NS
+
 /* Good for as long as the page's lock keeps its value. It lives in a page that a fork wipes. */
 struct cache {
 	perf_page *page;
 	volatile struct rseq_area *rseq;
 	uint64_t base;
 	uint32_t lock, width;
-	bool opened;
+	bool opened; /* or tried to be, by this process */
 };
 
 struct state {
 	struct cache *cache;
 	struct pmc_session *session;
 	uint64_t idle_ns; /* of the first group, when the session opened */
-	int failure;      /* one that no later call would mend */
+	int64_t last_sum;
+	int failure, failed_cpu; /* of the last open */
+	uint64_t pause_ns, retry_ns;
 	struct error reason;
 };
 
@@ -78,12 +87,24 @@ static uint64_t idle_time(const struct pmc_session *session)
 	struct perf_reading reading = { 0 };
 
 	if (session->maps[0].core)
-		perf_group_read(&perf_of(session)->events[0].group, &reading);
+		owned_group_read(&perf_of(session)->events[0].owned, &reading);
 	return reading.enabled_ns - reading.running_ns;
 }
 
-static int open_session(struct state *state)
+/* However slowly opens fail, the thread spends most of its time on its own work. */
+static void note_result(struct state *state, int result, uint64_t started_ns)
 {
+	uint64_t now_ns = host_now_ns(), longer = MAX(2 * state->pause_ns, FIRST_PAUSE_NS);
+
+	state->failure = result;
+	state->failed_cpu = sched_getcpu();
+	state->pause_ns = result == 0 ? 0 : MIN(longer, LONGEST_PAUSE_NS);
+	state->retry_ns = now_ns + MAX(state->pause_ns, 4 * (now_ns - started_ns));
+}
+
+static void open_session(struct state *state)
+{
+	uint64_t started_ns = host_now_ns();
 	struct route_wish wish = { 0 };
 	int r = route_wish_from_environment(&wish, &state->reason);
 	const struct pmc_options options = {
@@ -97,8 +118,18 @@ static int open_session(struct state *state)
 		r = session_open(&state->session, "cycles", &options, &state->reason);
 	if (r == 0)
 		state->idle_ns = idle_time(state->session);
-	state->cache->opened = r != -EBUSY && r != -EDQUOT && r != -ENOMEM;
-	return state->failure = r;
+	state->cache->opened = true;
+	state->last_sum = 0;
+	note_result(state, r, started_ns);
+}
+
+static bool is_time_to_open(const struct state *state)
+{
+	if (!state->cache->opened)
+		return true;
+	return state->failure &&
+	       (host_now_ns() >= state->retry_ns ||
+		(state->failure == -EBUSY && sched_getcpu() != state->failed_cpu));
 }
 
 static int64_t sum_by_syscall(struct pmc_session *session)
@@ -107,10 +138,12 @@ static int64_t sum_by_syscall(struct pmc_session *session)
 
 	for (unsigned i = 0; i < session->n_maps; i++) {
 		struct perf_reading reading;
+		int r = session->maps[i].core
+				? owned_group_read(&perf_of(session)->events[i].owned, &reading)
+				: -EBUSY;
 
-		if (!session->maps[i].core ||
-		    perf_group_read(&perf_of(session)->events[i].group, &reading) < 0)
-			return -EBUSY;
+		if (r < 0)
+			return r;
 		sum += reading.value[0];
 	}
 	return (int64_t)sum;
@@ -158,6 +191,21 @@ static bool has_strayed(const struct state *state)
 	       (types->n == 1 && idle_time(state->session) > state->idle_ns);
 }
 
+/* Some cycles pass between any two reads of a counter that counts. */
+static bool read_moving(const struct cache *cache, int64_t *cycles)
+{
+	int64_t first;
+
+	return read_cached(cache, &first) && read_cached(cache, cycles) && *cycles != first;
+}
+
+static int64_t tell_of_gap(struct state *state, bool reopen)
+{
+	state->cache->page = NULL;
+	state->cache->opened = !reopen;
+	return api_result(-EBUSY, &state->reason);
+}
+
 static __attribute__((noinline, cold)) int64_t cycles_slowly(void)
 {
 	struct state *state = state_of_thread();
@@ -166,7 +214,7 @@ static __attribute__((noinline, cold)) int64_t cycles_slowly(void)
 
 	if (!state)
 		return api_fail(PMC_CAUSE_NO_MEMORY, "out of memory; free some and retry");
-	if (!state->cache->opened)
+	if (is_time_to_open(state))
 		open_session(state);
 	if (state->failure)
 		return api_result(state->failure, &state->reason);
@@ -175,23 +223,32 @@ static __attribute__((noinline, cold)) int64_t cycles_slowly(void)
 	if (!(session->flags & PMC_SESSION_SYSCALLS))
 		fill_cache(state->cache, session);
 	if (!core_types_mixed(&perf_of(session)->types)) {
-		if (read_cached(state->cache, &cached))
+		if (read_moving(state->cache, &cached))
 			return cached;
 	} else if (has_strayed(state)) {
-		state->cache->page = NULL;
-		state->cache->opened = false;
-		return api_fail(PMC_CAUSE_NOT_READY,
-				"cycles went uncounted on a type of core that was out of "
-				"reach before; start the measurement again");
+		error_set(&state->reason, PMC_CAUSE_NOT_READY,
+			  "cycles went uncounted on a type of core that was out of reach before; "
+			  "start the measurement again");
+		return tell_of_gap(state, true);
 	}
 
 	/* Only read() tells whether the group of another type of core failed while it was there. */
 	cycles = sum_by_syscall(session);
-	if (cycles >= 0)
-		return read_cached(state->cache, &cached) ? cached : cycles;
+	if (cycles < 0) {
+		perf_restart(session);
+		owned_group_explain((int)cycles, &state->reason);
+		return tell_of_gap(state, cycles == -EBADF || cycles == -ESTALE);
+	}
+	if (read_moving(state->cache, &cached))
+		return cached;
 	state->cache->page = NULL;
-	perf_restart(session);
-	return api_result(explain_starved(&state->reason), &state->reason);
+	/* Without the pages, the last call's sum saves a second system call. */
+	if (session->flags & PMC_SESSION_SYSCALLS ? cycles != state->last_sum
+						  : cycles != sum_by_syscall(session))
+		return state->last_sum = cycles;
+	proof_explain(session, &session->maps[session->current_map], 0, &state->reason);
+	note_result(state, -EBUSY, host_now_ns());
+	return tell_of_gap(state, false);
 }
 
 int64_t pmc_cycles(void)

@@ -11,34 +11,37 @@
 #define HOT_BEGIN 0
 #define HOT_END 8
 #define HOT_RSEQ 16
-#define HOT_VALID 32
-#define HOT_HELPER_BYTES 40
-#define HOT_SLOTS_OFFSET 48
-#define HOT_SLOTS_WIDTH 56
-#define HOT_MASK 64
-#define ROUTE_STATE 288
+#define HOT_CLEAN 32
+#define HOT_HELPER_BYTES 48
+#define HOT_SLOTS_OFFSET 56
+#define HOT_SLOTS_WIDTH 64
+#define HOT_MASK 80
+#define ROUTE_STATE 304
 
 /* Each route's state, from the start of the session. */
-#define MSR_BEGIN_MOVED 288
-#define MSR_END_MOVED 296
-#define MSR_END_DISTURBED 304
-#define MSR_SNAPSHOT_BITS 312
-#define MSR_CPU 320
-#define MSR_INDEX 324
+#define MSR_FIRST_COUNTS 304
+#define MSR_BACKWARDS_SHIFT 320
+#define MSR_BACKWARDS_BIT 336
+#define MSR_BEGIN_MOVED 344
+#define MSR_END_MOVED 352
+#define MSR_END_DISTURBED 360
+#define MSR_SNAPSHOT_BITS 368
+#define MSR_CPU 376
+#define MSR_INDEX 380
 
-#define PERF_FOLLOW_THREAD 288
-#define PERF_END_DISTURBED 296
-#define PERF_SNAPSHOT 304
-#define PERF_SIGN 312
-#define PERF_CLOCK 320
-#define PERF_PAGE 328
+#define PERF_FOLLOW_THREAD 304
+#define PERF_END_DISTURBED 312
+#define PERF_SNAPSHOT 320
+#define PERF_SIGN 328
+#define PERF_CLOCK 336
+#define PERF_PAGE 344
 
 #define REGION_COUNT 96
 #define REGION_VALID 224
-#define REGION_START 232
-#define REGION_SNAPSHOT 456
-#define REGION_IDLE 464
-#define REGION_SWITCHES 472
+#define REGION_START 240
+#define REGION_SNAPSHOT 464
+#define REGION_IDLE 472
+#define REGION_SWITCHES 480
 
 /* struct perf_event_mmap_page and struct rseq */
 #define PAGE_LOCK 8
@@ -49,11 +52,10 @@
 #define RSEQ_CPU_ID 4
 #define RSEQ_CS 8
 
-/*
- * A count with this bit set is negative: someone has written the counter. A true one that large
- * spans an epoch of the status page, and is flagged for that.
- */
-#define BACKWARDS_BIT 46
+/* The unit tests put an instruction here that they can carry out themselves. */
+#ifndef RDPMC
+#define RDPMC rdpmc
+#endif
 
 #define MAX_ITEM_LANES 16
 #define MAX_MSR_LANES 22 /* no formula has more than six helpers on the msr route */

@@ -1,23 +1,31 @@
 threads_dep = dependency('threads')
 
-client_sources = files(
+# What runs in a region. The unit tests build these again, without rdpmc.
+reader_sources = files(
+  'msr-readers.c',
+  'owned-group.c',
+  'perf-readers.c',
+  'proof.c',
+  'region.c',
+)
+if is_x86
+  reader_sources += files('readers-x86.S')
+endif
+
+client_sources = reader_sources + files(
   'api.c',
   'breakdown.c',
   'cycles.c',
-  'msr-readers.c',
   'multiplex.c',
-  'perf-readers.c',
   'pin.c',
-  'region.c',
+  'process.c',
   'route-msr.c',
   'route-perf.c',
   'session.c',
+  'totals-report.c',
   'totals.c',
   'verdict.c',
 )
-if is_x86
-  client_sources += files('readers-x86.S')
-endif
 
 # pmcctl links this, to start faster, and sees it only through pmcclient.h.
 client_lib = static_library('pmcd-client', client_sources, include_directories: lib_includes,
@@ -25,7 +33,9 @@ client_lib = static_library('pmcd-client', client_sources, include_directories: 
 client_dep = declare_dependency(link_with: client_lib, dependencies: [lib_dep, threads_dep])
 
 # Never unloaded: the kernel and other threads keep pointers into it.
-libpmcclient = shared_library('pmcclient',
+libpmcclient = shared_library('pmcclient', 'first-release.c',
+  include_directories: public_includes,
+  kwargs: no_lto,
   link_whole: client_lib,
   link_with: lib,
   dependencies: threads_dep,

@@ -8,6 +8,12 @@
 
 #include "route-msr.h"
 
+/* A true count that large spans an epoch of the status page, and is flagged for that. */
+#define HIGHEST_BACKWARDS_BIT 46u
+
+SITS_AT(struct msr_state, first_counts, MSR_FIRST_COUNTS - ROUTE_STATE);
+SITS_AT(struct msr_state, backwards_shift, MSR_BACKWARDS_SHIFT - ROUTE_STATE);
+SITS_AT(struct msr_state, backwards_bit, MSR_BACKWARDS_BIT - ROUTE_STATE);
 SITS_AT(struct msr_state, begin_moved, MSR_BEGIN_MOVED - ROUTE_STATE);
 SITS_AT(struct msr_state, end_moved, MSR_END_MOVED - ROUTE_STATE);
 SITS_AT(struct msr_state, end_disturbed, MSR_END_DISTURBED - ROUTE_STATE);
@@ -87,6 +93,7 @@ static void begin_by_socket(struct pmc_session *session, struct region *region)
 {
 	const struct msr_state *msr = msr_of(session);
 	unsigned verdict;
+	WITHOUT_CANCELLATION;
 
 	if (!session_is_ours(session))
 		verdict = PMC_SPOILED_THREAD;
@@ -99,6 +106,7 @@ static void begin_by_socket(struct pmc_session *session, struct region *region)
 		return;
 	}
 	region->snapshot = msr->tenancy.lease.status & msr->snapshot_bits;
+	region->n_jumps = msr->tenancy.lease.n_jumps;
 	region->switches = switches_between_reads(session);
 }
 
@@ -107,6 +115,7 @@ static unsigned end_by_socket(struct pmc_session *session, struct region *region
 	const struct wire_lease *lease = &msr_of(session)->tenancy.lease;
 	uint32_t others_turns;
 	unsigned verdict;
+	WITHOUT_CANCELLATION;
 
 	if (!session_is_ours(session))
 		return end_on_wrong_thread(session, region);
@@ -117,6 +126,8 @@ static unsigned end_by_socket(struct pmc_session *session, struct region *region
 	if (!read_others_turns(session, true, &others_turns) ||
 	    others_turns != region->others_turns)
 		verdict |= PMC_SPOILED_SWITCHED;
+	if (lease->n_jumps != region->n_jumps)
+		verdict |= PMC_SPOILED_RESET;
 	region_subtract(&session->hot, region);
 	return region_finish(session, region,
 			     verdict | status_verdict(session, lease->status, region->snapshot));
@@ -174,7 +185,7 @@ static bool ran_backwards(const struct pmc_session *session, struct region *regi
 	for (unsigned lane = 0; lane < hot->n_lanes; lane++)
 		if (msr_of(session)->index[lane] != RDPMC_METRICS &&
 		    lanes[lane] / (lanes + lane == slots ? hot->slots_width : 1) &
-			    BIT(BACKWARDS_BIT))
+			    msr_of(session)->backwards_bit)
 			return true;
 	return false;
 }
@@ -209,7 +220,15 @@ void msr_use_rdpmc(struct pmc_session *session)
 	extern const struct reader msr_readers[MAX_ITEM_LANES], msr_topdown_readers[MAX_MSR_LANES];
 	bool has_topdown = session->maps[0].selection.topdown_item != PMU_ABSENT;
 	struct msr_state *msr = msr_of(session);
+	unsigned backwards = HIGHEST_BACKWARDS_BIT;
 
+	for (unsigned lane = 0; lane < session->hot.n_lanes; lane++)
+		if (session->hot.mask[lane])
+			backwards = MIN(backwards, count_bits(session->hot.mask[lane]) - 1);
+	msr->backwards_bit = BIT(backwards);
+	msr->backwards_shift[0] = 63 - backwards;
+	msr->first_counts[0] = msr->index[0] == RDPMC_METRICS ? 0 : UINT64_MAX;
+	msr->first_counts[1] = UINT64_MAX;
 	msr->begin_moved = begin_moved;
 	msr->end_moved = end_moved;
 	msr->end_disturbed = end_disturbed;

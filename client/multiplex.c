@@ -6,7 +6,7 @@ int multiplex_open(struct pmc_session *session, unsigned index, const struct gro
 {
 	const struct core_type *type = &perf_of(session)->types.type[index];
 	struct pmu_selection *all = &session->maps[index].selection, one;
-	struct perf_group *alone = calloc(PMC_MAX_EVENTS, sizeof(*alone));
+	struct owned_group *alone = calloc(PMC_MAX_EVENTS, sizeof(*alone));
 
 	perf_of(session)->events[index].alone = alone;
 	if (!alone)
@@ -28,11 +28,11 @@ int multiplex_open(struct pmc_session *session, unsigned index, const struct gro
 		    session->items[item].optional)
 			continue;
 		if (r == 0)
-			r = group_open(&alone[item], source, type, one.events, 1, error);
+			r = owned_group_open(&alone[item], source, type, one.events, 1, error);
 		if (r < 0)
 			return r;
-		perf_group_enable(&alone[item]);
-		session->flags |= alone[item].includes_kernel ? PMC_SESSION_INCLUDES_KERNEL : 0;
+		session->flags |=
+			alone[item].group.includes_kernel ? PMC_SESSION_INCLUDES_KERNEL : 0;
 		all->item_event[item] = (int)all->n_events;
 		all->events[all->n_events++] = one.events[0];
 	}
@@ -53,11 +53,11 @@ static void begin(struct pmc_session *session, struct region *region)
 	FOR_EACH_BIT(item, session->maps[type].valid) {
 		struct perf_reading reading = { 0 };
 
-		if (perf_group_read(&perf_of(session)->events[type].alone[item], &reading) < 0)
+		if (owned_group_read(&perf_of(session)->events[type].alone[item], &reading) < 0)
 			region_fail_begin(region, PMC_SPOILED_NOT_COUNTED);
 		region->start[item] = reading.value[0];
-		region->enabled_ns[item] = reading.enabled_ns;
-		region->running_ns[item] = reading.running_ns;
+		region->multiplexed.enabled_ns[item] = reading.enabled_ns;
+		region->multiplexed.running_ns[item] = reading.running_ns;
 	}
 }
 
@@ -80,13 +80,14 @@ static unsigned end(struct pmc_session *session, struct region *region)
 		counts[item] = 0;
 		if (!(map->valid & BIT(item)))
 			continue;
-		if (perf_group_read(&perf_of(session)->events[map - session->maps].alone[item],
-				    &reading) < 0)
+		if (owned_group_read(&perf_of(session)->events[map - session->maps].alone[item],
+				     &reading) < 0)
 			return region_finish(session, region, PMC_SPOILED_NOT_COUNTED);
-		enabled = reading.enabled_ns - region->enabled_ns[item];
-		running = reading.running_ns - region->running_ns[item];
+		enabled = reading.enabled_ns - region->multiplexed.enabled_ns[item];
+		running = reading.running_ns - region->multiplexed.running_ns[item];
 		counts[item] = reading.value[0] - region->start[item];
-		if (running == 0) {
+		if (running == 0 || (map->must_move & ~map->ref_cycles & BIT(item) &&
+				     !counts[item] && !session->proving)) {
 			verdict |= PMC_SPOILED_NOT_COUNTED;
 			continue;
 		}
@@ -97,8 +98,9 @@ static unsigned end(struct pmc_session *session, struct region *region)
 						  (double)running);
 		}
 	}
-	region->valid = counted;
-	return region->spoiled = verdict;
+	region->outcome =
+		(struct region_outcome){ counted, verdict, session->hot.clean.next_check };
+	return verdict;
 }
 
 const struct reader multiplex_reader = { begin, end };

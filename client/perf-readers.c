@@ -4,6 +4,8 @@
  * A pinned group is on the counters whenever the thread is on its type of core, or else it has
  * failed until it is restarted. So idle time can only mean a move, and lost time cannot go
  * unnoticed. A region's snapshot shows a restart, and a change of lane map.
+ *
+ * Where some counter is dead, a slower reader also looks at which counters the events are on.
  */
 #include "counter.h"
 #include "route-perf.h"
@@ -41,8 +43,7 @@ void perf_restart(struct pmc_session *session)
 	perf->n_restarts++;
 	perf_use_map(session, session->current_map);
 	for (unsigned i = 0; i < session->n_maps; i++)
-		if (perf->events[i].group.n_events)
-			perf_group_enable(&perf->events[i].group);
+		owned_group_switch(&perf->events[i].owned, PERF_EVENT_IOC_ENABLE);
 }
 
 /* For a region that has met another snapshot, or idle time, although a group is counting. */
@@ -58,10 +59,10 @@ static unsigned moved_or_restarted(const struct pmc_session *session, const stru
 
 static bool is_on_counters(const struct perf_events *events)
 {
-	for (unsigned event = 0; event < events->group.n_events; event++)
+	for (unsigned event = 0; event < events->owned.group.n_events; event++)
 		if (!events->pages[event] || !events->pages[event]->index)
 			return false;
-	return events->group.n_events > 0;
+	return events->owned.group.n_events > 0;
 }
 
 /* One look at each group in turn can miss a thread that is moving between them. */
@@ -142,8 +143,65 @@ static unsigned end_by_pages(struct pmc_session *session, struct region *region)
 	    region->idle_ns != idle_time(perf->clock))
 		return end_disturbed(session, region);
 	region_subtract(hot, region);
-	region->valid = hot->valid;
-	return region->spoiled = 0;
+	region->outcome = hot->clean;
+	return 0;
+}
+
+static bool is_on_sound_counters(const struct pmc_session *session)
+{
+	const struct perf_events *events = &perf_of(session)->events[session->current_map];
+
+	return group_pages_are_sound(&events->owned.group, events->pages);
+}
+
+/* The looking comes outside the reads, so that it adds little to the counts. */
+static void begin_with_check(struct pmc_session *session, struct region *region)
+{
+	const struct perf_state *perf = perf_of(session);
+
+	if (!session_is_ours(session))
+		begin_on_wrong_thread(session, region);
+	else if (!is_on_counters(&perf->events[session->current_map]))
+		begin_elsewhere(session, region);
+	else if (!is_on_sound_counters(session))
+		region_fail_begin(region, PMC_SPOILED_NOT_COUNTED);
+	else
+		perf->unchecked.begin(session, region);
+}
+
+static unsigned end_with_check(struct pmc_session *session, struct region *region)
+{
+	unsigned verdict = perf_of(session)->unchecked.end(session, region);
+
+	if (verdict)
+		return verdict;
+	return region_finish(session, region,
+			     is_on_sound_counters(session) ? 0 : PMC_SPOILED_NOT_COUNTED);
+}
+
+bool perf_needs_page_checks(const struct pmc_session *session)
+{
+	for (unsigned i = 0; i < session->n_maps; i++)
+		if (group_needs_page_checks(&perf_of(session)->events[i].owned.group))
+			return true;
+	return false;
+}
+
+/* Unrolled for all maps or none: a region that changes map as it begins must not change reader. */
+static struct reader fastest_reader(const struct pmc_session *session)
+{
+	const struct reader in_c = { begin_by_pages, end_by_pages };
+#ifdef __x86_64__
+	extern const struct reader perf_readers[MAX_UNROLLED_PERF_LANES];
+
+	for (unsigned i = 0; i < session->n_maps; i++)
+		if (session->maps[i].n_lanes > MAX_UNROLLED_PERF_LANES)
+			return in_c;
+	return perf_readers[session->hot.n_lanes - 1];
+#else
+	(void)session;
+	return in_c;
+#endif
 }
 
 static void use_pages_of(struct pmc_session *session, unsigned index)
@@ -151,22 +209,17 @@ static void use_pages_of(struct pmc_session *session, unsigned index)
 	struct perf_state *perf = perf_of(session);
 	const struct perf_events *events = &perf->events[index];
 	const struct lane_map *map = &session->maps[index];
+	const struct perf_group *group = &events->owned.group;
+	unsigned timed = group->leader < group->n_events ? group->leader : 0;
 
 	perf_use_map(session, index);
 	for (unsigned lane = 0; lane < map->n_lanes; lane++)
 		perf->page[lane] = events->pages[MAX(map->lane_event[lane], 0)];
-	perf->clock = is_mixed(session) ? events->pages[events->group.leader] : &still_clock;
+	perf->clock = is_mixed(session) ? events->pages[timed] : &still_clock;
 	perf->sign = BIT((events->pages[0]->pmc_width - 1) & 63);
-	session->hot.reader = (struct reader){ begin_by_pages, end_by_pages };
-#ifdef __x86_64__
-	extern const struct reader perf_readers[MAX_UNROLLED_PERF_LANES];
-
-	/* For all maps or none: a region that changes map as it begins must not change reader. */
-	for (unsigned i = 0; i < session->n_maps; i++)
-		if (session->maps[i].n_lanes > MAX_UNROLLED_PERF_LANES)
-			return;
-	session->hot.reader = perf_readers[map->n_lanes - 1];
-#endif
+	session->hot.reader = perf->unchecked = fastest_reader(session);
+	if (perf_needs_page_checks(session))
+		session->hot.reader = (struct reader){ begin_with_check, end_with_check };
 }
 
 /* Turns to the group that is on the counters now. If none is, fails the region. */
@@ -205,15 +258,17 @@ bool perf_use_pages(struct pmc_session *session)
 
 /* With read() */
 
-static bool read_group(const struct pmc_session *session, uint64_t *values, uint64_t *idle_ns)
+static bool read_group(const struct pmc_session *session, uint64_t *values, uint64_t *enabled_ns,
+		       uint64_t *idle_ns)
 {
 	const struct lane_map *map = &session->maps[session->current_map];
 	struct perf_reading reading;
 
-	if (perf_group_read(&perf_of(session)->events[session->current_map].group, &reading) < 0)
+	if (owned_group_read(&perf_of(session)->events[session->current_map].owned, &reading) < 0)
 		return false;
 	for (unsigned lane = 0; lane < map->n_lanes; lane++)
 		values[lane] = reading.value[MAX(map->lane_event[lane], 0)];
+	*enabled_ns = reading.enabled_ns;
 	*idle_ns = is_mixed(session) ? reading.enabled_ns - reading.running_ns : 0;
 	return true;
 }
@@ -239,7 +294,8 @@ static void begin_by_syscall(struct pmc_session *session, struct region *region)
 		region->switches = switches_if_they_matter(session);
 		for (int i = 0; i < 2; i++) {
 			region->snapshot = perf_of(session)->snapshot;
-			if (read_group(session, region->start, &region->idle_ns))
+			if (read_group(session, region->start, &region->group_enabled_ns,
+				       &region->idle_ns))
 				return;
 			perf_restart(session);
 		}
@@ -249,11 +305,13 @@ static void begin_by_syscall(struct pmc_session *session, struct region *region)
 
 static unsigned end_by_syscall(struct pmc_session *session, struct region *region)
 {
-	uint64_t idle_ns;
+	uint64_t enabled_ns, idle_ns;
 
 	if (!session_is_ours(session))
 		return end_on_wrong_thread(session, region);
-	if (!read_group(session, region_lanes(&session->hot, region), &idle_ns))
+	/* The time of a group that prctl() has disabled stands still. */
+	if (!read_group(session, region_lanes(&session->hot, region), &enabled_ns, &idle_ns) ||
+	    enabled_ns == region->group_enabled_ns)
 		return region_finish(session, region, PMC_SPOILED_NOT_COUNTED);
 	if (region->snapshot != perf_of(session)->snapshot || region->idle_ns != idle_ns)
 		return region_finish(session, region, moved_or_restarted(session, region));

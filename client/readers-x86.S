@@ -76,13 +76,16 @@
 	.set .Llane, .Llane + 2
 .endm
 
-/* Two lanes at a time. With \gather, %xmm2 ends as the OR of the pairs' lanes from \first on. */
-.macro subtract_lanes n, base, gather=0, first=0
+/*
+ * Two lanes at a time, and an odd one last, which stays in %rax. With \gather, %xmm2 ends as the OR
+ * of the pairs' counts. With \topdown, lane 0 may be PERF_METRICS, which is no count.
+ */
+.macro subtract_lanes n, base, gather=0, topdown=0
 	.set .Llane, 0
 	.if \n > 1
 	subtract_pair \base, %xmm2
-	.if \first
-	psrldq $8, %xmm2
+	.if \topdown
+	pand MSR_FIRST_COUNTS(%rdi), %xmm2
 	.endif
 	.rept \n / 2 - 1
 	subtract_pair \base, %xmm0
@@ -101,15 +104,15 @@
 
 .macro scale_slots
 	mov HOT_SLOTS_OFFSET(%rdi), %rcx
-	mov (%rsi, %rcx), %rax
-	imul HOT_SLOTS_WIDTH(%rdi), %rax
-	mov %rax, (%rsi, %rcx)
+	mov (%rsi, %rcx), %rdx
+	imul HOT_SLOTS_WIDTH(%rdi), %rdx
+	mov %rdx, (%rsi, %rcx)
 .endm
 
-/* One store sets valid and clears spoiled. %eax must be 0 already. */
+/* One store sets all of struct region_outcome. %eax must be 0 already. */
 .macro return_clean
-	mov HOT_VALID(%rdi), %edx
-	mov %rdx, REGION_VALID(%rsi)
+	movdqa HOT_CLEAN(%rdi), %xmm0
+	movdqu %xmm0, REGION_VALID(%rsi)
 	ret
 .endm
 
@@ -126,7 +129,7 @@
 	.set .Llane, 0
 	.rept \n
 	mov MSR_INDEX + 4 * .Llane(%rdi), %ecx
-	rdpmc
+	RDPMC
 	mov %eax, \offset + 8 * .Llane(\base)
 	mov %edx, \offset + 8 * .Llane + 4(\base)
 	.set .Llane, .Llane + 1
@@ -160,18 +163,17 @@ function \name
 	enter_section \name
 	check_cpu msr_end_moved
 	read_counters \name, \n, REGION_COUNT, \base
-	/* With top-down, lane 0 may be PERF_METRICS, which is no count. */
 	subtract_lanes \n, \base, 1, \topdown
-	.if \n & 1
-	bt $(BACKWARDS_BIT), %rax
-	jc msr_end_disturbed
-	.endif
 	.if \topdown
 	scale_slots
 	.endif
+	.if \n & 1
+	test MSR_BACKWARDS_BIT(%rdi), %rax
+	jnz msr_end_disturbed
+	.endif
 	/* The lock only goes up, so adding the lanes' backwards bits cannot hide a change. */
 	.if \n > 1
-	psllq $(63 - BACKWARDS_BIT), %xmm2
+	psllq MSR_BACKWARDS_SHIFT(%rdi), %xmm2
 	movmskpd %xmm2, %ecx
 	add AT_SWITCH_LOCK(%rdi), %ecx
 	.else
@@ -202,7 +204,7 @@ end_function \name
 	mov PAGE_INDEX(%r10), %ecx
 	sub $1, %ecx
 	jb \off_counters
-	rdpmc
+	RDPMC
 	shl $32, %rdx
 	or %rdx, %rax
 	xor PERF_SIGN(%rdi), %rax

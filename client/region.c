@@ -1,7 +1,11 @@
 /* What all readers share: lane maps, and the end of a region. It knows of no route. */
 #include <string.h>
 
+#include "base/text.h"
 #include "route.h"
+
+/* So many cycles, instructions or slots take longer than any step of reference cycles. */
+#define LONG_WORK 100000
 
 /* With these, the counts are still what the counters saw. */
 #define COUNTS_STAND (PMC_SPOILED_SWITCHED | PMC_SPOILED_MULTIPLEXED)
@@ -9,7 +13,7 @@
 SITS_AT(struct pmc_session, hot.reader.begin, HOT_BEGIN);
 SITS_AT(struct hot, reader.end, HOT_END);
 SITS_AT(struct hot, rseq, HOT_RSEQ);
-SITS_AT(struct hot, valid, HOT_VALID);
+SITS_AT(struct hot, clean, HOT_CLEAN);
 SITS_AT(struct hot, helper_bytes, HOT_HELPER_BYTES);
 SITS_AT(struct hot, slots_offset, HOT_SLOTS_OFFSET);
 SITS_AT(struct hot, slots_width, HOT_SLOTS_WIDTH);
@@ -18,7 +22,7 @@ SITS_AT(struct pmc_session, state, ROUTE_STATE);
 SITS_AT(struct pmc_region, count, REGION_COUNT);
 SITS_AT(struct region, lanes[MAX_HELPERS], REGION_COUNT);
 SITS_AT(struct pmc_region, valid, REGION_VALID);
-SITS_AT(struct region, valid, REGION_VALID);
+SITS_AT(struct region, outcome, REGION_VALID);
 SITS_AT(struct region, start, REGION_START);
 SITS_AT(struct region, snapshot, REGION_SNAPSHOT);
 SITS_AT(struct region, idle_ns, REGION_IDLE);
@@ -70,6 +74,23 @@ void lane_map_finish(struct lane_map *map, const struct pmu_core *core)
 	}
 	map->n_lanes = lane;
 	map->core = core;
+	map->must_move = map->ref_cycles = 0;
+	for (lane = 0; lane < map->n_lanes; lane++) {
+		const struct pmu_event *event = &selection->events[MAX(map->lane_event[lane], 0)];
+
+		if (map->lane_event[lane] == PMU_ABSENT || !(event->flags & PMU_EVENT_USER))
+			continue;
+		if (pmu_event_is_ref_cycles(event, core))
+			map->ref_cycles |= BIT(lane);
+		if (map->ref_cycles & BIT(lane) || pmu_event_must_move(event, core))
+			map->must_move |= BIT(lane);
+	}
+}
+
+void session_add_caveat(struct pmc_session *session, const char *text)
+{
+	text_append(session->caveats, sizeof(session->caveats), "%s%s",
+		    session->caveats[0] ? "; " : "", text);
 }
 
 void session_use_map(struct pmc_session *session, unsigned index)
@@ -79,7 +100,7 @@ void session_use_map(struct pmc_session *session, unsigned index)
 	struct hot *hot = &session->hot;
 
 	session->current_map = index;
-	hot->valid = map->valid;
+	hot->clean.valid = map->valid;
 	hot->n_lanes = map->n_lanes;
 	hot->helper_bytes = map->n_helpers * sizeof(uint64_t);
 	hot->slots_offset =
@@ -99,6 +120,20 @@ const struct lane_map *region_map(const struct pmc_session *session, const struc
 	return &session->maps[index];
 }
 
+uint32_t region_still_lanes(const struct lane_map *map, const struct region *region, bool was_long)
+{
+	const uint64_t *lanes = region->lanes + MAX_HELPERS - map->n_helpers;
+	uint32_t still = 0;
+
+	for (uint32_t left = map->must_move; left; left &= left - 1) {
+		uint64_t count = lanes[__builtin_ctz(left)];
+
+		still |= count ? 0 : left & -left;
+		was_long |= count > LONG_WORK;
+	}
+	return was_long ? still : still & ~map->ref_cycles;
+}
+
 void region_fail_begin(struct region *region, unsigned verdict)
 {
 	region->snapshot = NO_SNAPSHOT;
@@ -107,13 +142,21 @@ void region_fail_begin(struct region *region, unsigned verdict)
 
 unsigned region_finish(const struct pmc_session *session, struct region *region, unsigned verdict)
 {
+	const struct lane_map *map = region_map(session, region);
+
 	/* A failed begin saved nothing, so what the end made of it means nothing. */
 	if (region->snapshot == NO_SNAPSHOT)
 		verdict = region->begin_verdict ? region->begin_verdict : PMC_SPOILED_NOT_COUNTED;
-	region->spoiled = verdict;
-	region->valid = verdict & ~COUNTS_STAND ? 0 : session->hot.valid;
-	if (!region->valid)
+	else if (!(verdict & ~COUNTS_STAND) && map && !session->proving &&
+		 region_still_lanes(map, region, false))
+		verdict |= PMC_SPOILED_NOT_COUNTED;
+	region->outcome = (struct region_outcome){ .spoiled = verdict };
+	if (!(verdict & ~COUNTS_STAND)) {
+		region->outcome.valid = session->hot.clean.valid;
+		region->outcome.next_check = session->hot.clean.next_check;
+	} else {
 		memset(region->lanes, 0, sizeof(region->lanes));
+	}
 	return verdict;
 }
 

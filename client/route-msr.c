@@ -1,11 +1,20 @@
-/* The msr route: a lease of one CPU from pmcd. msr-readers.c reads it. */
+/*
+ * The msr route: a lease of one CPU from pmcd. msr-readers.c reads it.
+ *
+ * pmcd reads a counter's register, and a region reads it by rdpmc, which a core or a hypervisor can
+ * make give 0. So the two are compared at the open and at each check.
+ */
 #include "route-msr.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* User-mode events that show that work ran, and not just between two of pmcd's reads. */
+#define EVIDENT_WORK 100000
 
 static void *map_page(void *at, int fd)
 {
@@ -32,13 +41,63 @@ static bool can_use_rdpmc(const struct pmc_session *session)
 		if (!tenancy_counter(tenancy, (int)event)->width)
 			return false;
 	return tenancy->flags & (WIRE_RDPMC | WIRE_RDPMC_FOR_ALL) &&
-	       tenancy->fds.n == WIRE_LEASE_FDS && session->hot.n_lanes <= MAX_MSR_LANES;
+	       tenancy->fds.n == WIRE_LEASE_FDS && session->hot.n_lanes <= MAX_MSR_LANES &&
+	       !process_under_valgrind();
+}
+
+static bool is_alive(const struct pmc_session *session)
+{
+	return !(*msr_of(session)->status & (STATUS_DAEMON_DIED | STATUS_ENDED));
+}
+
+/* Puts the counters in @out->start. It takes the owner, on the CPU, while rdpmc is still on. */
+static bool read_by_rdpmc(struct pmc_session *session, struct region *out)
+{
+	if (session->flags & PMC_SESSION_SYSCALLS || !is_alive(session))
+		return false;
+	session->hot.reader.begin(session, out);
+	return out->snapshot != NO_SNAPSHOT;
+}
+
+static uint32_t lanes_at_zero(const struct pmc_session *session, const struct region *reading)
+{
+	uint32_t lanes = 0;
+
+	for (unsigned lane = 0; lane < session->hot.n_lanes; lane++)
+		lanes |= session->hot.mask[lane] && !reading->start[lane] ? BIT(lane) : 0;
+	return lanes;
+}
+
+/* Whether pmcd's last reading lies between two by rdpmc. One of them may be NULL. */
+static bool rdpmc_agrees(const struct pmc_session *session, const struct region *before,
+			 const struct region *after)
+{
+	const struct msr_state *msr = msr_of(session);
+	uint64_t status = msr->tenancy.lease.status & msr->snapshot_bits;
+	bool was_reset =
+		(before && before->snapshot != status) || (after && after->snapshot != status);
+
+	for (unsigned lane = 0; lane < session->hot.n_lanes; lane++) {
+		uint64_t mask = session->hot.mask[lane], raw = msr_lane_value(session, lane, false);
+		uint64_t low = before ? before->start[lane] : raw;
+		uint64_t high = after ? after->start[lane] : raw;
+		bool is_metrics = msr->index[lane] == RDPMC_METRICS;
+
+		if (was_reset &&
+		    (is_metrics || msr->index[lane] == counter_rdpmc_index(COUNTER_SLOTS)))
+			continue;
+		if (is_metrics ? raw && !high
+			       : ((raw - low) & mask) + ((high - raw) & mask) > mask / 2)
+			return false;
+	}
+	return true;
 }
 
 static int start_rdpmc(struct pmc_session *session, struct error *error)
 {
 	struct msr_state *msr = msr_of(session);
 	const int *fd = msr->tenancy.fds.fd;
+	struct region now;
 
 	/* Only a perf event takes the ioctl, so from here on the switch page is the kernel's. */
 	if (ioctl(fd[WIRE_FD_SWITCH], PERF_EVENT_IOC_ENABLE, 0) < 0 ||
@@ -51,8 +110,13 @@ static int start_rdpmc(struct pmc_session *session, struct error *error)
 	if (!msr->ticket || !msr->switch_page)
 		return error_set(error, PMC_CAUSE_NO_LOCKED_MEMORY,
 				 "cannot map a perf page: %m; raise `ulimit -l`");
-	if (msr->ticket->cap_user_rdpmc)
-		msr_use_rdpmc(session);
+	if (!msr->ticket->cap_user_rdpmc)
+		return 0;
+	msr_use_rdpmc(session);
+	if (read_by_rdpmc(session, &now) &&
+	    (!rdpmc_agrees(session, NULL, &now) ||
+	     lanes_at_zero(session, &now) & session->maps[0].must_move))
+		msr_use_socket(session);
 	return 0;
 }
 
@@ -76,6 +140,12 @@ static int take_lease(struct pmc_session *session, const struct pmc_options *opt
 	return r < 0 ? r : tenancy_take(tenancy, session->items, 0, true, error);
 }
 
+static void remember_totals(struct msr_state *msr)
+{
+	for (unsigned i = 0; i < msr->tenancy.lease.n_counters; i++)
+		msr->checked_total[i] = msr->tenancy.lease.counters[i].total;
+}
+
 static int open_lease(struct pmc_session *session, const struct pmc_options *options,
 		      struct error *error)
 {
@@ -93,15 +163,21 @@ static int open_lease(struct pmc_session *session, const struct pmc_options *opt
 				 "pmcd sent no status page that can be mapped; restart it");
 	session->flags = (tenancy->flags & WIRE_SIMULATED ? PMC_SESSION_SIMULATED : 0) |
 			 (tenancy->flags & WIRE_ATTACHED ? PMC_SESSION_ATTACHED : 0);
+	if (tenancy->core.guest && !(tenancy->flags & WIRE_PROVED))
+		session_add_caveat(session, UNTRIED_CAVEAT);
 	session->n_maps = 1;
 	session->maps[0].selection = tenancy->selection;
 	lane_map_finish(&session->maps[0], &tenancy->core);
+	/* The simulator's counters move when it is told, not as this thread runs. */
+	if (tenancy->flags & WIRE_SIMULATED)
+		session->maps[0].must_move = 0;
 	msr_use_socket(session);
 	for (unsigned lane = 0; lane < session->hot.n_lanes; lane++) {
 		msr->base[lane] = msr_lane_value(session, lane, true);
 		msr->granted[lane] = msr_lane_value(session, lane, false);
 	}
 	msr->n_jumps = msr->n_jumps_at_open = tenancy->lease.n_jumps;
+	remember_totals(msr);
 
 	r = can_use_rdpmc(session) ? start_rdpmc(session, error) : 0;
 	wire_fds_close(&tenancy->fds);
@@ -118,6 +194,7 @@ static bool rebase(struct pmc_session *session)
 {
 	struct msr_state *msr = msr_of(session);
 	struct region *since_open = &session->since_open;
+	WITHOUT_CANCELLATION;
 
 	if (tenancy_update(&msr->tenancy, WIRE_READ, 0, NULL) < 0 ||
 	    msr->tenancy.lease.n_jumps != msr->n_jumps_at_open)
@@ -146,7 +223,7 @@ static unsigned read_running(struct pmc_session *session, struct region *running
 	}
 	if (!msr_of(session)->rebased)
 		return verdict;
-	FOR_EACH_BIT(item, running->valid)
+	FOR_EACH_BIT(item, running->outcome.valid)
 		running->lanes[MAX_HELPERS + item] +=
 			msr_of(session)->carry[map->n_helpers + item] *
 			((int)item == map->selection.topdown_item ? session->hot.slots_width : 1);
@@ -154,20 +231,72 @@ static unsigned read_running(struct pmc_session *session, struct region *running
 	return verdict;
 }
 
-static int verify(struct pmc_session *session, bool closing, struct error *error)
+/* For a thread that is not on the CPU: if work ran there, the lanes that must move have moved. */
+static int check_totals_moved(const struct pmc_session *session, struct error *error)
+{
+	const struct msr_state *msr = msr_of(session);
+	const struct wire_counter *counters = msr->tenancy.lease.counters;
+	const struct lane_map *map = &session->maps[0];
+	bool work_ran = false;
+
+	for (unsigned i = 0; i < msr->tenancy.lease.n_counters; i++)
+		work_ran |= !(counters[i].event.flags & PMU_EVENT_KERNEL) &&
+			    counters[i].total - msr->checked_total[i] > EVIDENT_WORK;
+	FOR_EACH_BIT(lane, work_ran ? map->must_move : 0) {
+		unsigned i = msr->tenancy.event_counter[map->lane_event[lane]];
+
+		if (counters[i].total == msr->checked_total[i])
+			return proof_explain(session, map, lane, error);
+	}
+	return 0;
+}
+
+/* Has pmcd read the counters, after rdpmc did in @before if that is not NULL. */
+static int check_with_daemon(struct pmc_session *session, enum wire_type type,
+			     const struct region *before, struct error *error)
 {
 	struct msr_state *msr = msr_of(session);
 	uint32_t n_jumps = msr->n_jumps;
+	struct region after;
+	bool has_after;
+	int r = tenancy_update(&msr->tenancy, type, 0, error);
 
-	if (tenancy_update(&msr->tenancy, closing ? WIRE_CLOSE : WIRE_READ, 0, error) < 0)
-		return -ESTALE;
+	if (r < 0)
+		return r;
+	has_after = before && type != WIRE_CLOSE && read_by_rdpmc(session, &after);
 	msr->n_jumps = msr->tenancy.lease.n_jumps;
 	if (msr->n_jumps != n_jumps)
-		return error_set(
+		r = error_set(
 			error, PMC_CAUSE_COUNTER_WRITTEN,
 			"another program wrote a counter of CPU %u; stop it, and measure again",
 			msr->cpu);
-	return 0;
+	else if (before && !rdpmc_agrees(session, before, has_after ? &after : NULL))
+		r = error_set(error, PMC_CAUSE_MISCOUNT,
+			      "rdpmc does not give what pmcd reads from a counter of CPU %u; "
+			      "open a new session, and measure again",
+			      msr->cpu);
+	else
+		r = check_totals_moved(session, error);
+	remember_totals(msr);
+	return r;
+}
+
+static int verify(struct pmc_session *session, bool closing, struct error *error)
+{
+	struct error still;
+	struct region before;
+	bool can_prove = is_alive(session) && sched_getcpu() == session->cpu;
+	int proved = can_prove ? proof_again(session, &still) : 0, r = 0;
+	bool has_before = read_by_rdpmc(session, &before);
+
+	/* After the close there is no second reading, without which a 0 could be true or barred. */
+	if (closing && has_before && lanes_at_zero(session, &before))
+		r = check_with_daemon(session, WIRE_READ, &before, error);
+	if (check_with_daemon(session, closing ? WIRE_CLOSE : WIRE_READ,
+			      has_before ? &before : NULL, r < 0 ? NULL : error) < 0 ||
+	    r < 0)
+		return -ESTALE;
+	return proved < 0 ? error_pass(error, proved, &still) : 0;
 }
 
 /* The switch and status pages go with the session's own mapping. */
@@ -186,6 +315,7 @@ static int reset_topdown(struct pmc_session *session, struct error *error)
 {
 	if (session->maps[0].selection.formula.method != PMU_METHOD_METRICS)
 		return 0;
+	WITHOUT_CANCELLATION;
 	return tenancy_update(&msr_of(session)->tenancy, WIRE_RESET, 0, error);
 }
 

@@ -5,8 +5,10 @@
 #include "route.h"
 
 struct __attribute__((may_alias)) msr_state {
-	/* The readers in assembly use these. They leave by the first three when anything is amiss.
-	 */
+	/* The readers in assembly use these. They leave by the pointers when anything is amiss. */
+	uint64_t first_counts[2]; /* all ones for each of the first two lanes that is a count */
+	uint64_t backwards_shift[2];
+	uint64_t backwards_bit; /* a count with it set is negative: someone wrote the counter */
 	begin_reader *begin_moved;
 	end_reader *end_moved, *end_disturbed;
 	uint64_t snapshot_bits; /* of the status word */
@@ -19,6 +21,7 @@ struct __attribute__((may_alias)) msr_state {
 	perf_page *ticket, *switch_page;
 	const volatile uint64_t *status;
 	uint32_t n_jumps, n_jumps_at_open;
+	uint64_t checked_total[WIRE_MAX_COUNTERS]; /* the lease's totals at the last check */
 	/* For pmc_read(): the totals and raw values at the grant, and what to add to a count. */
 	uint64_t base[MAX_LANES], granted[MAX_LANES], carry[MAX_LANES];
 	bool rebased;

@@ -8,6 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "count/counters.h"
+
 /* Adds up the types of core. An item counts only if all of them have it. */
 static int sum_groups(const struct pmc_session *session, uint64_t sums[PMC_MAX_EVENTS],
 		      uint32_t *valid)
@@ -15,13 +17,15 @@ static int sum_groups(const struct pmc_session *session, uint64_t sums[PMC_MAX_E
 	*valid = UINT32_MAX;
 	for (unsigned i = 0; i < session->n_maps; i++) {
 		const struct pmu_selection *selection = &session->maps[i].selection;
-		const struct perf_group *group = &perf_of(session)->events[i].group;
+		const struct owned_group *owned = &perf_of(session)->events[i].owned;
 		struct perf_reading reading;
+		int r;
 
-		if (!group->n_events)
+		if (!owned->group.n_events)
 			continue;
-		if (perf_group_read(group, &reading) < 0)
-			return -ESTALE;
+		r = owned_group_read(owned, &reading);
+		if (r < 0)
+			return r;
 		*valid &= session->maps[i].valid;
 		FOR_EACH_BIT(item, session->maps[i].valid)
 			sums[item] +=
@@ -35,7 +39,7 @@ static int sum_groups(const struct pmc_session *session, uint64_t sums[PMC_MAX_E
 static bool counts_everywhere(const struct pmc_session *session)
 {
 	for (unsigned i = 0; i < session->n_maps; i++)
-		if (!perf_of(session)->events[i].group.n_events)
+		if (!perf_of(session)->events[i].owned.group.n_events)
 			return false;
 	return true;
 }
@@ -55,39 +59,44 @@ static unsigned read_running(struct pmc_session *session, struct region *running
 	for (unsigned item = 0; item < PMC_MAX_EVENTS; item++)
 		running->lanes[MAX_HELPERS + item] =
 			valid & BIT(item) ? sums[item] - perf->base[item] : 0;
-	running->valid = valid;
-	return running->spoiled = 0;
+	running->outcome = session->hot.clean;
+	running->outcome.valid = valid;
+	return 0;
 }
 
-/* Regions have had their own verdicts, so this only tells whether the next one can count. */
+/* Regions that lost the counters have had their own verdicts, and the others stand. */
 static int verify(struct pmc_session *session, bool closing, struct error *error)
 {
 	const struct perf_state *perf = perf_of(session);
-	int type = core_types_current(&perf->types);
+	int type = core_types_current(&perf->types), r = 0;
 	struct perf_reading reading;
 
-	if (closing || type < 0 || !perf->events[type].group.n_events ||
-	    perf_group_read(&perf->events[type].group, &reading) == 0)
-		return 0;
+	if (!closing && type >= 0 && perf->events[type].owned.group.n_events)
+		r = owned_group_read(&perf->events[type].owned, &reading);
+	if (r == 0)
+		return proof_again(session, error);
 	perf_restart(session);
-	explain_starved(error);
-	return -ESTALE;
+	return owned_group_explain(r, error);
 }
 
 /* A forked child's copy of the descriptors would keep the group on the counters. */
-static void release_group(struct perf_group *group, bool forked)
+static void release_group(struct owned_group *owned, bool forked)
 {
-	if (group->n_events && !forked)
-		ioctl(group->fd[group->leader], PERF_EVENT_IOC_DISABLE, 0);
-	perf_group_close(group);
+	if (!forked)
+		owned_group_switch(owned, PERF_EVENT_IOC_DISABLE);
+	owned_group_close(owned);
 }
 
 static void release_events(struct perf_events *events, bool forked)
 {
-	for (unsigned event = 0; event < events->group.n_events && !forked; event++)
+	/*
+	 * First: on riscv64, unmapping an event that has a counter bars that counter's number on
+	 * every CPU where the process runs, and so takes it from other threads.
+	 */
+	release_group(&events->owned, forked);
+	for (unsigned event = 0; event < PMU_MAX_EVENTS && !forked; event++)
 		if (events->pages[event])
 			munmap((void *)events->pages[event], getpagesize());
-	release_group(&events->group, forked);
 	for (unsigned item = 0; events->alone && item < PMC_MAX_EVENTS; item++)
 		release_group(&events->alone[item], forked);
 	free(events->alone);
@@ -104,21 +113,19 @@ static int open_pinned(struct pmc_session *session, unsigned index,
 		       const struct group_source *source, struct error *error)
 {
 	const struct core_type *type = &perf_of(session)->types.type[index];
-	struct perf_group *group = &perf_of(session)->events[index].group;
+	struct owned_group *owned = &perf_of(session)->events[index].owned;
 	struct pmu_selection *selection = &session->maps[index].selection;
 	int r = group_select(selection, source, type, session->items, session->n_items, error);
 
 	if (r == 0)
-		r = group_open(group, source, type, selection->events, selection->n_events, error);
+		r = owned_group_open(owned, source, type, selection->events, selection->n_events,
+				     error);
 	if (r < 0)
 		return r;
-	session->flags |= group->includes_kernel ? PMC_SESSION_INCLUDES_KERNEL : 0;
+	session->flags |= owned->group.includes_kernel ? PMC_SESSION_INCLUDES_KERNEL : 0;
 	/* Only read() gives slots for each byte of PERF_METRICS, and it resets them each time. */
 	if (selection->formula.method == PMU_METHOD_KERNEL_METRICS)
 		session->flags |= PMC_SESSION_SYSCALLS;
-	if (perf_group_enable(group) < 0)
-		return error_set_as(error, -ENODEV, PMC_CAUSE_UNEXPECTED,
-				    "cannot enable the perf events: %m; see `pmcctl doctor`");
 	return 0;
 }
 
@@ -127,9 +134,9 @@ static bool map_pages(struct pmc_session *session)
 	for (unsigned i = 0; i < session->n_maps; i++) {
 		struct perf_events *events = &perf_of(session)->events[i];
 
-		for (unsigned event = 0; event < events->group.n_events; event++) {
+		for (unsigned event = 0; event < events->owned.group.n_events; event++) {
 			void *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED,
-					  events->group.fd[event], 0);
+					  events->owned.group.fd[event], 0);
 
 			if (page == MAP_FAILED)
 				return false;
@@ -139,44 +146,21 @@ static bool map_pages(struct pmc_session *session)
 	return true;
 }
 
-static int start_reading(struct pmc_session *session, struct error *error)
+/* Opens the events of each type of core. */
+static int open_types(struct pmc_session *session, const struct group_source *source,
+		      struct error *error)
 {
 	struct perf_state *perf = perf_of(session);
-	/* Without rseq, a move between types of core during a read would fault. */
-	bool safe = !core_types_mixed(&perf->types) || session->hot.rseq != &session->no_rseq;
-	uint32_t valid;
+	bool multiplex = source->flags & PERF_GROUP_FLEXIBLE;
+	int usable = -1, excused = -ENOENT;
 
-	if (!safe || session->flags & PMC_SESSION_SYSCALLS || !map_pages(session) ||
-	    !perf_use_pages(session)) {
-		session->flags |= PMC_SESSION_SYSCALLS;
-		session->hot.reader = perf_syscall_reader;
-	}
-	return sum_groups(session, perf->base, &valid) < 0 ? explain_starved(error) : 0;
-}
-
-static int open_groups(struct pmc_session *session, const struct pmc_options *options,
-		       struct error *error)
-{
-	struct perf_state *perf = perf_of(session);
-	bool multiplex = options->flags & PMC_OPEN_MULTIPLEX;
-	const struct group_source source = { session->route_number, &session->connection,
-					     multiplex ? PERF_GROUP_FLEXIBLE : 0 };
-	int r = 0, usable = -1, excused = -ENOENT;
-
-	if (options->flags & PMC_OPEN_CPU && !session->pinned)
-		r = session_pin(session, options->cpu, error);
-	if (r == 0)
-		r = core_types_find(&perf->types, error);
-	if (r < 0)
-		return r;
-	session->n_maps = perf->types.n;
 	error_set(error, PMC_CAUSE_NO_PMU,
 		  "no CPU that this thread may use has a PMU driver; move it to another");
 	for (unsigned i = 0; i < session->n_maps; i++) {
 		const struct core_type *type = &perf->types.type[i];
 		struct error reason;
+		int r = (multiplex ? multiplex_open : open_pinned)(session, i, source, &reason);
 
-		r = (multiplex ? multiplex_open : open_pinned)(session, i, &source, &reason);
 		if (r == 0) {
 			lane_map_finish(&session->maps[i], &type->core);
 			usable = type->in_affinity ? (int)i : usable;
@@ -191,13 +175,64 @@ static int open_groups(struct pmc_session *session, const struct pmc_options *op
 	}
 	if (usable < 0)
 		return excused;
-	connection_close(&session->connection);
 	perf_use_map(session, usable);
-	if (!multiplex)
-		return start_reading(session, error);
-	session->flags |= PMC_SESSION_SYSCALLS;
-	session->hot.reader = multiplex_reader;
 	return 0;
+}
+
+static int open_with_reader(struct pmc_session *session, bool multiplex, struct error *error)
+{
+	/* Without rseq, a move between types of core during a read would fault. */
+	bool safe = !core_types_mixed(&perf_of(session)->types) ||
+		    session->hot.rseq != &session->no_rseq;
+	struct group_source source = {
+		.route = session->route_number,
+		.connection = &session->connection,
+		.flags = multiplex ? PERF_GROUP_FLEXIBLE : 0,
+		.checks_pages = safe && !multiplex,
+	};
+	int r = open_types(session, &source, error);
+
+	if (r < 0 || (source.checks_pages && !(session->flags & PMC_SESSION_SYSCALLS) &&
+		      map_pages(session) && perf_use_pages(session)))
+		return r;
+	session->flags |= PMC_SESSION_SYSCALLS;
+	session->hot.reader = multiplex ? multiplex_reader : perf_syscall_reader;
+	if (!source.checks_pages || !perf_needs_page_checks(session))
+		return 0;
+	/* read() does not show which counters were used, so it needs groups of another shape. */
+	release(session, false);
+	source.checks_pages = false;
+	return open_types(session, &source, error);
+}
+
+static int open_groups(struct pmc_session *session, const struct pmc_options *options,
+		       struct error *error)
+{
+	struct perf_state *perf = perf_of(session);
+	uint32_t valid;
+	int r = 0;
+
+	if (process_under_valgrind())
+		return error_set(error, PMC_CAUSE_NO_PMU,
+				 "valgrind hides which core this is, so events cannot be chosen; "
+				 "run without it, or pin the thread for the msr route");
+	if (options->flags & PMC_OPEN_CPU && !session->pinned)
+		r = session_pin(session, options->cpu, error);
+	if (r == 0)
+		r = core_types_find(&perf->types, error);
+	if (r < 0)
+		return r;
+	session->n_maps = perf->types.n;
+	r = open_with_reader(session, options->flags & PMC_OPEN_MULTIPLEX, error);
+	if (r < 0)
+		return r;
+	connection_close(&session->connection);
+	if (counters_are_unchecked(&perf->types.type[session->current_map]))
+		session_add_caveat(session, UNTRIED_CAVEAT);
+	if (perf_needs_page_checks(session) && !(session->flags & PMC_SESSION_SYSCALLS))
+		session_add_caveat(session, "some counters would miscount, so reads are slower");
+	r = sum_groups(session, perf->base, &valid);
+	return r < 0 ? owned_group_explain(r, error) : 0;
 }
 
 const struct route perf_route = { PMC_SCOPE_THREAD, open_groups, read_running, verify, release };

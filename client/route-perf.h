@@ -1,14 +1,14 @@
 /* The state of the perf and broker routes, for route-perf.c, its readers and pmc_cycles(). */
 #pragma once
 
-#include "count/groups.h"
+#include "owned-group.h"
 #include "route.h"
 
 /* What is open for one type of core. The session's lane map of the same index goes with it. */
 struct perf_events {
-	struct perf_group group;
+	struct owned_group owned;
 	perf_page *pages[PMU_MAX_EVENTS];
-	struct perf_group *alone; /* when multiplexing: a group for each item */
+	struct owned_group *alone; /* when multiplexing: a group for each item */
 };
 
 struct __attribute__((may_alias)) perf_state {
@@ -20,6 +20,7 @@ struct __attribute__((may_alias)) perf_state {
 	perf_page *clock;  /* the page whose times show a move to another type of core */
 	perf_page *page[MAX_LANES];
 
+	struct reader unchecked; /* behind the reader that looks out for dead counters */
 	struct core_types types;
 	struct perf_events events[HOST_MAX_PMUS];
 	uint64_t n_restarts;
@@ -32,6 +33,9 @@ static inline struct perf_state *perf_of(const struct pmc_session *session)
 }
 
 void perf_use_map(struct pmc_session *session, unsigned index);
+
+/* Whether the kernel could put an event on a counter that miscounts it, and the pages must tell. */
+bool perf_needs_page_checks(const struct pmc_session *session);
 
 /* Installs the readers that use the mapped pages. Returns false if the kernel does not allow it. */
 bool perf_use_pages(struct pmc_session *session);

@@ -14,11 +14,13 @@
 
 #include <assert.h>
 
+#include "checks.h"
 #include "count/connection.h"
 #include "count/cpu-load.h"
 #include "layout.h"
 #include "pmcclient.h"
 #include "pmu/selection.h"
+#include "process.h"
 #include "sys/catalogs.h"
 #include "sys/host.h"
 #include "sys/perf.h"
@@ -28,25 +30,40 @@
 #define MAX_LANES (MAX_HELPERS + PMC_MAX_EVENTS)
 #define ROUTE_STATE_SIZE 16384
 
+#define UNTRIED_CAVEAT "not all of this virtual machine's counters were seen to work"
+
 #define NO_SNAPSHOT UINT64_MAX  /* the region never began, or is a sum with no single start */
 #define SNAPSHOT_MAP BITS(7, 0) /* with several lane maps, the one that the region began with */
 
 #define SITS_AT(type, member, offset) \
 	static_assert(offsetof(type, member) == (offset), #member " has moved")
 
+struct region_outcome {
+	uint32_t valid, spoiled;
+	uint64_t next_check; /* the number of the first check to follow the region */
+};
+
 /* The inside of struct pmc_region. */
 struct __attribute__((may_alias)) region {
 	uint64_t lanes[MAX_LANES]; /* count[0] is lanes[MAX_HELPERS] */
-	uint32_t valid, spoiled;
+	struct region_outcome outcome;
 	uint64_t start[MAX_LANES];
 	uint64_t
 		snapshot; /* a word of the route's, which changes when the counters are disturbed */
 	uint64_t idle_ns; /* how long the events had been enabled and off the counters */
 	uint32_t switches;
 	uint32_t begin_verdict; /* why there is no snapshot */
-	uint64_t n_switches;    /* in the region, where a breakdown's error depends on it */
-	uint32_t others_turns;  /* the times that another task had got the CPU */
-	uint64_t enabled_ns[PMC_MAX_EVENTS], running_ns[PMC_MAX_EVENTS]; /* when multiplexing */
+	union {
+		struct {
+			uint64_t n_switches; /* in the region, where an error bound depends on it */
+			uint32_t others_turns; /* the times that another task had got the CPU */
+			uint32_t n_jumps;      /* the times that pmcd had found a counter written */
+			uint64_t group_enabled_ns;
+		};
+		struct {
+			uint64_t enabled_ns[PMC_MAX_EVENTS], running_ns[PMC_MAX_EVENTS];
+		} multiplexed;
+	};
 };
 
 typedef const volatile struct perf_event_mmap_page perf_page;
@@ -67,17 +84,21 @@ struct lane_map {
 	unsigned n_helpers, n_lanes;
 	int lane_event[MAX_LANES]; /* or PMU_ABSENT */
 	int input_lane[PMU_MAX_INPUTS];
-	uint32_t valid;
+	uint32_t valid;      /* the items that are counted */
+	uint32_t must_move;  /* the lanes that move across any work, so that 0 is no count */
+	uint32_t ref_cycles; /* those of them that move in steps, which short work can fall between
+			      */
 };
 
-/* What every reader needs of the lane map in use, in the form that costs least. */
+/* What every reader needs, mostly of the lane map in use, in the form that costs least. */
 struct hot {
 	struct reader reader;
 	volatile struct rseq_area *rseq;
 	size_t n_lanes;
-	uint32_t valid;
+	struct region_outcome clean;
 	uint64_t helper_bytes;
 	uint64_t slots_offset, slots_width; /* the top-down item's count is multiplied into slots */
+	uint64_t *owner;                    /* the thread's token, in a page that a fork wipes */
 	_Alignas(16) uint64_t mask[MAX_LANES]; /* the counter's bits; 0 for an absent item */
 };
 
@@ -88,6 +109,7 @@ struct route {
 		    struct error *error);
 	/* pmc_read(): ends @running, which is a copy of session->since_open. */
 	unsigned (*read)(struct pmc_session *session, struct region *running);
+	/* -ESTALE if past regions may be wrong; -EBUSY if only the next ones cannot count. */
 	int (*verify)(struct pmc_session *session, bool closing, struct error *error);
 	/* Also follows an open() that failed. In a forked child, no perf page is mapped. */
 	void (*release)(struct pmc_session *session, bool forked);
@@ -103,7 +125,6 @@ extern const struct route msr_route, perf_route;
 struct pmc_session {
 	struct hot hot;
 	_Alignas(16) char state[ROUTE_STATE_SIZE]; /* the route's own; zeros at first */
-	uint64_t *owner; /* the thread's token, in a page that a fork wipes */
 	const struct route *route;
 	enum pmc_route route_number;
 	uint32_t flags;                /* PMC_SESSION_ */
@@ -114,12 +135,14 @@ struct pmc_session {
 	struct lane_map maps[HOST_MAX_PMUS];
 	unsigned n_maps, current_map;
 	struct connection connection;
+	struct checks *checks;
 	struct region since_open;
 	uint64_t overhead_slots;
 	struct sibling_watch sibling;
 	struct rseq_area no_rseq; /* stands in where libc has registered none */
 	char caveats[512];
 	bool pinned;
+	bool proving;       /* a lane that stands still is then no verdict, but the answer */
 	bool has_perf_page; /* in the second page below, where a forked child has a hole */
 };
 
@@ -127,12 +150,15 @@ extern _Thread_local uint64_t thread_token __attribute__((tls_model("initial-exe
 
 static inline bool session_is_ours(const struct pmc_session *session)
 {
-	return *session->owner == thread_token;
+	return *session->hot.owner == thread_token;
 }
 
 /* Pins the thread until the session closes. */
 int session_pin(struct pmc_session *session, unsigned cpu, struct error *error);
 void session_unpin(struct pmc_session *session);
+
+/* Says what is weaker than usual, for pmc_describe(). */
+void session_add_caveat(struct pmc_session *session, const char *text);
 
 /* Works out the lanes from the map's selection. */
 void lane_map_finish(struct lane_map *map, const struct pmu_core *core);
@@ -155,11 +181,23 @@ static inline void region_subtract(const struct hot *hot, struct region *region)
 
 	for (size_t lane = 0, n_lanes = hot->n_lanes; lane < n_lanes; lane++)
 		lanes[lane] = (lanes[lane] - region->start[lane]) & hot->mask[lane];
-	region->lanes[hot->slots_offset / sizeof(uint64_t)] *= hot->slots_width;
+	*(uint64_t *)((char *)region + hot->slots_offset) *= hot->slots_width;
 }
+
+/* The lanes of a finished region that had to move, and did not. */
+uint32_t region_still_lanes(const struct lane_map *map, const struct region *region, bool was_long);
 
 /* The last steps of a begin that fails, and of any end. Both take PMC_SPOILED_ bits. */
 void region_fail_begin(struct region *region, unsigned verdict);
 unsigned region_finish(const struct pmc_session *session, struct region *region, unsigned verdict);
 begin_reader begin_on_wrong_thread;
 end_reader end_on_wrong_thread;
+
+/*
+ * Each shows by a region of its own that the lanes which must move do. The first follows every
+ * open(): it makes an optional item absent, or fails with -ENODEV. The second is for verify().
+ */
+int proof_at_open(struct pmc_session *session, struct error *error);
+int proof_again(struct pmc_session *session, struct error *error);
+int proof_explain(const struct pmc_session *session, const struct lane_map *map, unsigned lane,
+		  struct error *error);

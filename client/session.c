@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "api.h"
-#include "base/text.h"
 #include "count/routes.h"
 
 #define KNOWN_FLAGS (PMC_OPEN_CPU | PMC_OPEN_KERNEL | PMC_OPEN_MULTIPLEX | PMC_OPEN_KEEP_AFFINITY)
@@ -26,10 +25,11 @@ static struct pmc_session *session_new(void)
 	size_t page = getpagesize(), size = PAGES_BELOW * page + sizeof(struct pmc_session);
 	char *area = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct pmc_session *session;
+	struct checks *checks;
 
 	if (area == MAP_FAILED)
 		return NULL;
-	if (madvise(area, page, MADV_WIPEONFORK) < 0) {
+	if (madvise(area, page, MADV_WIPEONFORK) < 0 || !(checks = calloc(1, sizeof(*checks)))) {
 		munmap(area, size);
 		return NULL;
 	}
@@ -37,8 +37,9 @@ static struct pmc_session *session_new(void)
 		thread_token = __atomic_add_fetch(&last_token, 1, __ATOMIC_RELAXED);
 
 	session = (struct pmc_session *)(area + PAGES_BELOW * page);
-	session->owner = (uint64_t *)area;
-	*session->owner = thread_token;
+	session->hot.owner = (uint64_t *)area;
+	*session->hot.owner = thread_token;
+	session->checks = checks_hold(checks);
 	session->connection.socket = -1;
 	session->cpu = -1;
 	session->hot.rseq = rseq_of_thread();
@@ -50,14 +51,15 @@ static struct pmc_session *session_new(void)
 static void session_free(struct pmc_session *session)
 {
 	size_t page = getpagesize();
-	char *area = (char *)session->owner;
+	char *area = (char *)session->hot.owner;
 	/* A forked child has a hole where a perf page was, and may have put something there. */
-	bool has_hole = *session->owner == 0 && session->has_perf_page;
+	bool has_hole = *session->hot.owner == 0 && session->has_perf_page;
 
 	if (session->route)
-		session->route->release(session, *session->owner == 0);
+		session->route->release(session, *session->hot.owner == 0);
 	connection_close(&session->connection);
 	session_unpin(session);
+	checks_drop(session->checks);
 	munmap(area + 2 * page, page + sizeof(*session));
 	munmap(area, has_hole ? page : 2 * page);
 }
@@ -67,9 +69,8 @@ struct attempt {
 	const struct pmc_options *options;
 };
 
-static int try_route(void *context, enum pmc_route route, struct error *error)
+static int open_route(const struct attempt *attempt, enum pmc_route route, struct error *error)
 {
-	const struct attempt *attempt = context;
 	struct pmc_session *session = attempt->session;
 	int r;
 
@@ -77,12 +78,59 @@ static int try_route(void *context, enum pmc_route route, struct error *error)
 	session->route = routes[route];
 	r = session->route->open(session, attempt->options, error);
 	if (r == 0)
+		r = proof_at_open(session, error);
+	if (r == 0)
 		return 0;
 	TAKE_PTR(session->route)->release(session, false);
 	session->flags = session->n_maps = 0;
+	session->caveats[0] = '\0';
 	memset(session->state, 0, sizeof(session->state));
 	memset(session->maps, 0, sizeof(session->maps));
 	return r;
+}
+
+static bool counts_kernel_mode(const struct pmc_session *session)
+{
+	for (unsigned item = 0; item < session->n_items; item++)
+		if (session->items[item].event.flags & PMU_EVENT_KERNEL)
+			return true;
+	return false;
+}
+
+/*
+ * A seccomp filter may kill for perf_event_open, as systemd's @system-service does. So under a
+ * filter the broker goes first, and the call is risked only where it could succeed.
+ */
+static int try_route(void *context, enum pmc_route route, struct error *error)
+{
+	const struct attempt *attempt = context;
+	int r;
+
+	if (route != PMC_ROUTE_PERF || attempt->options->route || !process_is_filtered())
+		return open_route(attempt, route, error);
+	r = open_route(attempt, PMC_ROUTE_BROKER, error);
+	if ((r != -ENODEV && r != -EACCES) || error->cause == PMC_CAUSE_DEAD_COUNTERS)
+		return r;
+	if (host_paranoid() > (counts_kernel_mode(attempt->session) ? 1 : 2) && geteuid() != 0)
+		return error_set(error, PMC_CAUSE_PARANOID,
+				 "kernel.perf_event_paranoid is %d, which bars these events; "
+				 "count through pmcd",
+				 host_paranoid());
+	return open_route(attempt, route, error);
+}
+
+static bool lacks_level_2(const struct pmc_session *session)
+{
+	for (unsigned i = 0; i < session->n_maps; i++) {
+		const struct pmu_selection *selection = &session->maps[i].selection;
+
+		if (session->maps[i].core && selection->topdown_item != PMU_ABSENT &&
+		    session->items[selection->topdown_item].kind == PMU_ITEM_TOPDOWN2 &&
+		    selection->formula.levels < 2 &&
+		    (session->n_maps == 1 || session->cpu < 0 || i == session->current_map))
+			return true;
+	}
+	return false;
 }
 
 static void write_caveats(struct pmc_session *session)
@@ -98,14 +146,20 @@ static void write_caveats(struct pmc_session *session)
 		{ PMC_SESSION_NO_RSEQ,
 		  "without rseq, being moved in the middle of a read could raise a signal" },
 	};
-	char *text = session->caveats;
 
 	if (session->hot.rseq == &session->no_rseq && !(session->flags & PMC_SESSION_SYSCALLS))
 		session->flags |= PMC_SESSION_NO_RSEQ;
 	for (size_t i = 0; i < ARRAY_SIZE(caveats); i++)
 		if (session->flags & caveats[i].flag)
-			text_append(text, sizeof(session->caveats), "%s%s", text[0] ? "; " : "",
-				    caveats[i].text);
+			session_add_caveat(session, caveats[i].text);
+	if (lacks_level_2(session))
+		session_add_caveat(session,
+				   session->n_maps > 1
+					   ? "topdown2 gives only level 1 on one type of core"
+					   : "topdown2 gives only level 1 here");
+	if (process_under_valgrind())
+		session_add_caveat(session,
+				   "the counts are of valgrind's translation of the program");
 }
 
 /* A breakdown's error includes the reader's own slots, which are not the measured code's. */
@@ -135,8 +189,9 @@ static int choose_cpu(const struct pmc_options *options)
 		       : -1;
 }
 
-static int start(struct pmc_session *session, const char *events, const struct pmc_options *options,
-		 struct error *error)
+/* Not inline, so that its frame comes after the check of the stack. */
+static __attribute__((noinline)) int start(struct pmc_session *session, const char *events,
+					   const struct pmc_options *options, struct error *error)
 {
 	struct attempt attempt = { session, options };
 	struct route_wish wish = { options->route, options->scope };
@@ -170,9 +225,13 @@ static int start(struct pmc_session *session, const char *events, const struct p
 int session_open(struct pmc_session **out, const char *events, const struct pmc_options *options,
 		 struct error *error)
 {
-	struct pmc_session *session = session_new();
-	int r;
+	WITHOUT_CANCELLATION;
+	struct pmc_session *session;
+	int r = process_check_stack(error);
 
+	if (r < 0)
+		return r;
+	session = session_new();
 	if (!session)
 		return error_set(error, PMC_CAUSE_NO_MEMORY,
 				 "cannot map a session's memory: %m; check the limits");
@@ -241,23 +300,34 @@ static int check_owner(const struct pmc_session *session, struct error *error)
 			 "the session belongs to another thread or process; open one here");
 }
 
+static int check(struct pmc_session *session, bool closing, struct error *error)
+{
+	int r = session->route->verify(session, closing, error);
+
+	checks_record(session->checks, r != -ESTALE);
+	session->hot.clean.next_check++;
+	return r < 0 ? -ESTALE : 0;
+}
+
 int pmc_verify(struct pmc_session *session)
 {
+	WITHOUT_CANCELLATION;
 	struct error error;
 	int r = check_owner(session, &error);
 
-	return api_result(r < 0 ? r : session->route->verify(session, false, &error), &error);
+	return api_result(r < 0 ? r : check(session, false, &error), &error);
 }
 
 int pmc_close(struct pmc_session *session)
 {
+	WITHOUT_CANCELLATION;
 	struct error error;
 	int r = 0;
 
 	if (!session)
 		return 0;
-	if (*session->owner != 0)
-		r = session->route->verify(session, true, &error);
+	if (*session->hot.owner != 0)
+		r = check(session, true, &error);
 	session_free(session);
 	return api_result(r, &error);
 }
@@ -292,10 +362,11 @@ int pmc_overhead(struct pmc_session *session, struct pmc_region *least)
 
 		error_set(&error, PMC_CAUSE_NO_CLEAN_REGION,
 			  "no empty region was clean: %s; put that right and try again",
-			  pmc_verdict_text(verdict, text, sizeof(text)));
+			  verdict_text(verdict, session->route->scope, text, sizeof(text)));
 		return api_result(-EAGAIN, &error);
 	}
 	((struct region *)&best)->snapshot = NO_SNAPSHOT;
+	((struct region *)&best)->outcome.next_check = session->hot.clean.next_check;
 	*least = best;
 	return 0;
 }

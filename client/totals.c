@@ -1,38 +1,81 @@
-/* Sums of regions, and their report. */
+/*
+ * Sums of regions. A clean region can still be disowned by its session's next check, so the totals
+ * keep the checks that they await, and are stale once any of those has failed.
+ */
+#include "totals.h"
+
 #include <string.h>
 
 #include "api.h"
-#include "base/text.h"
 #include "session.h"
 
-#define N_CAUSES 32
+#define NAME_BUCKETS 256
 
-struct event_total {
-	char name[PMU_ITEM_TEXT_SIZE];
-	uint64_t regions, sum, min, max;
-};
-
-struct pmc_totals {
-	unsigned n_events; /* 0 until the first region gives the names */
-	bool simulated;
-	uint64_t clean, spoiled, by_cause[N_CAUSES];
-	struct event_total events[PMC_MAX_EVENTS];
-	struct pmu_breakdown breakdown;
-};
+static int fail_for_memory(void)
+{
+	return api_fail(PMC_CAUSE_NO_MEMORY, "out of memory; free some and retry");
+}
 
 int pmc_totals_new(struct pmc_totals **out)
 {
 	struct pmc_totals *totals = calloc(1, sizeof(*totals));
 
 	if (!totals)
-		return api_fail(PMC_CAUSE_NO_MEMORY, "out of memory; free some and retry");
+		return fail_for_memory();
 	*out = totals;
 	return 0;
 }
 
 void pmc_totals_free(struct pmc_totals *totals)
 {
+	if (!totals)
+		return;
+	for (size_t i = 0; i < totals->n_awaited; i++)
+		checks_drop(totals->awaited[i].of);
+	free(totals->awaited);
+	free(totals->unmeasured_reason);
 	free(totals);
+}
+
+bool totals_are_stale(const struct pmc_totals *totals)
+{
+	for (size_t i = 0; i < totals->n_awaited; i++)
+		if (checks_failed(totals->awaited[i].of, totals->awaited[i].number))
+			return true;
+	return totals->stale;
+}
+
+static bool awaits(const struct pmc_totals *totals, struct awaited_check check)
+{
+	for (size_t i = 0; i < totals->n_awaited; i++)
+		if (totals->awaited[i].of == check.of && totals->awaited[i].number == check.number)
+			return true;
+	return false;
+}
+
+/* Makes room for @n more. Checks that have been made are folded in, so the list stays short. */
+static int make_room(struct pmc_totals *totals, size_t n)
+{
+	struct awaited_check *list = totals->awaited;
+
+	for (size_t i = totals->n_awaited; i-- > 0;) {
+		if (list[i].number >= list[i].of->n_made)
+			continue;
+		totals->stale |= checks_failed(list[i].of, list[i].number);
+		checks_drop(list[i].of);
+		list[i] = list[--totals->n_awaited];
+	}
+	list = realloc(list, (totals->n_awaited + n) * sizeof(*list));
+	if (!list)
+		return fail_for_memory();
+	totals->awaited = list;
+	return 0;
+}
+
+static void await(struct pmc_totals *totals, struct awaited_check check)
+{
+	checks_hold(check.of);
+	totals->awaited[totals->n_awaited++] = check;
 }
 
 /* The names are @stride bytes apart. */
@@ -67,26 +110,55 @@ static void add_event(struct event_total *into, uint64_t regions, uint64_t sum, 
 int pmc_totals_add(struct pmc_totals *totals, struct pmc_session *session,
 		   const struct pmc_region *region)
 {
+	const struct region *inside = (const struct region *)region;
+	const struct lane_map *map = region_map(session, inside);
+	const struct awaited_check check = { session->checks, inside->outcome.next_check };
+	unsigned verdict = region->spoiled;
 	struct pmu_breakdown breakdown;
-	int r = adopt_names(totals, (const char *)session->items + offsetof(struct pmu_item, text),
-			    sizeof(*session->items), session->n_items);
+	bool is_new;
+	int r;
 
+	if (!verdict && map && region_still_lanes(map, inside, false))
+		verdict = PMC_SPOILED_NOT_COUNTED;
+	/* A session whose check is awaited has had its names compared already. */
+	is_new = verdict || !awaits(totals, check);
+	r = is_new && !verdict ? make_room(totals, 1) : 0;
+	if (r == 0 && is_new)
+		r = adopt_names(totals,
+				(const char *)session->items + offsetof(struct pmu_item, text),
+				sizeof(*session->items), session->n_items);
 	if (r < 0)
 		return r;
+	totals->scopes |= BIT(session->route->scope);
 	totals->simulated |= session->flags & PMC_SESSION_SIMULATED;
-	if (region->spoiled) {
+	if (verdict) {
 		totals->spoiled++;
-		FOR_EACH_BIT(cause, region->spoiled)
+		FOR_EACH_BIT(cause, verdict)
 			totals->by_cause[cause]++;
 		return 0;
 	}
+	if (is_new)
+		await(totals, check);
 	totals->clean++;
 	FOR_EACH_BIT(item, region->valid & low_bits(totals->n_events))
 		add_event(&totals->events[item], 1, region->count[item], region->count[item],
 			  region->count[item]);
-	if (region_breakdown(session, (const struct region *)region, &breakdown))
+	if (region_breakdown(session, inside, &breakdown))
 		pmu_breakdown_add(&totals->breakdown, &breakdown);
 	return 0;
+}
+
+/* Without memory for the reason, the count still stands. */
+static void add_unmeasured(struct pmc_totals *totals, uint64_t n, const char *reason)
+{
+	totals->unmeasured += n;
+	if (reason && !totals->unmeasured_reason)
+		totals->unmeasured_reason = strndup(reason, ERROR_TEXT_SIZE);
+}
+
+void pmc_totals_add_unmeasured(struct pmc_totals *totals, const char *reason)
+{
+	add_unmeasured(totals, 1, reason);
 }
 
 int pmc_totals_merge(struct pmc_totals *into, const struct pmc_totals *from)
@@ -96,12 +168,19 @@ int pmc_totals_merge(struct pmc_totals *into, const struct pmc_totals *from)
 	if (into == from)
 		return api_fail(PMC_CAUSE_BAD_ARGUMENT,
 				"totals cannot be merged into themselves; merge into another");
-	if (from->n_events == 0)
-		return 0;
-	r = adopt_names(into, (const char *)from->events + offsetof(struct event_total, name),
-			sizeof(*from->events), from->n_events);
+	r = from->n_awaited ? make_room(into, from->n_awaited) : 0;
+	if (r == 0 && from->n_events)
+		r = adopt_names(into,
+				(const char *)from->events + offsetof(struct event_total, name),
+				sizeof(*from->events), from->n_events);
 	if (r < 0)
 		return r;
+	for (size_t i = 0; i < from->n_awaited; i++)
+		if (!awaits(into, from->awaited[i]))
+			await(into, from->awaited[i]);
+	add_unmeasured(into, from->unmeasured, from->unmeasured_reason);
+	into->stale |= from->stale;
+	into->scopes |= from->scopes;
 	into->simulated |= from->simulated;
 	into->clean += from->clean;
 	into->spoiled += from->spoiled;
@@ -120,11 +199,46 @@ int pmc_totals_describe(const struct pmc_totals *totals, struct pmc_totals_info 
 {
 	struct pmc_totals_info ours = { .n_events = totals->n_events,
 					.clean = totals->clean,
-					.spoiled = totals->spoiled };
+					.spoiled = totals->spoiled,
+					.unmeasured = totals->unmeasured,
+					.stale = totals_are_stale(totals) };
 
 	memcpy(ours.by_cause, totals->by_cause, sizeof(ours.by_cause));
 	return api_copy_out(info, &ours, sizeof(ours),
 			    FIRST_SIZE(struct pmc_totals_info, by_cause));
+}
+
+/* A copy that lasts as long as the process, since callers keep a name longer than its totals. */
+static const char *lasting_name(const char *text)
+{
+	static struct name {
+		struct name *next;
+		char text[];
+	} * buckets[NAME_BUCKETS];
+	struct name **bucket, *name;
+	unsigned hash = 0;
+
+	for (const char *letter = text; *letter; letter++)
+		hash = hash * 31 + (unsigned char)*letter;
+	bucket = &buckets[hash % NAME_BUCKETS];
+	for (name = __atomic_load_n(bucket, __ATOMIC_ACQUIRE); name; name = name->next)
+		if (strcmp(name->text, text) == 0)
+			return name->text;
+	name = calloc(1, sizeof(*name) + strlen(text) + 1);
+	if (!name)
+		return NULL;
+	memcpy(name->text, text, strlen(text));
+	while (!__atomic_compare_exchange_n(bucket, &name->next, name, false, __ATOMIC_RELEASE,
+					    __ATOMIC_RELAXED))
+		continue;
+	return name->text;
+}
+
+static int unless_stale(const struct pmc_totals *totals, int result)
+{
+	if (result == 0 && totals_are_stale(totals))
+		return api_fail(PMC_CAUSE_NOT_COUNTED, STALE_TEXT);
+	return result;
 }
 
 int pmc_totals_event(const struct pmc_totals *totals, unsigned item, struct pmc_event_total *total)
@@ -138,110 +252,19 @@ int pmc_totals_event(const struct pmc_totals *totals, unsigned item, struct pmc_
 			"the totals have no such item; add a region first, and count from 0");
 	event = &totals->events[item];
 	ours = (struct pmc_event_total){
-		.name = event->name,
+		.name = lasting_name(event->name),
 		.regions = event->regions,
 		.sum = event->sum,
 		.min = event->min,
 		.max = event->max,
 	};
-	return api_copy_out(total, &ours, sizeof(ours), FIRST_SIZE(struct pmc_event_total, max));
+	if (!ours.name)
+		return fail_for_memory();
+	return unless_stale(totals, api_copy_out(total, &ours, sizeof(ours),
+						 FIRST_SIZE(struct pmc_event_total, max)));
 }
 
 int pmc_totals_topdown(const struct pmc_totals *totals, struct pmc_breakdown *breakdown)
 {
-	return api_export_breakdown(&totals->breakdown, 0, breakdown);
-}
-
-static void print_heading(const struct pmc_totals *totals, const char *title, FILE *stream)
-{
-	char count[TEXT_COUNT_SIZE], text[256];
-
-	/* The title may be in any encoding, but it may not steer a terminal. */
-	for (const char *letter = title ? title : ""; *letter; letter++)
-		fputc((unsigned char)*letter < ' ' || *letter == 0x7f ? '?' : *letter, stream);
-	fprintf(stream, "%s%s clean region%s", title ? ": " : "",
-		text_from_count(totals->clean, count), totals->clean == 1 ? "" : "s");
-	fprintf(stream, ", %s spoiled%s%s\n", text_from_count(totals->spoiled, count),
-		totals->spoiled ? " and left out" : "", totals->simulated ? " (simulated)" : "");
-	for (unsigned cause = 0; cause < N_CAUSES; cause++)
-		if (totals->by_cause[cause])
-			fprintf(stream, "  %s: %s\n",
-				pmc_verdict_text(1u << cause, text, sizeof(text)),
-				text_from_count(totals->by_cause[cause], count));
-}
-
-static void print_events(const struct pmc_totals *totals, FILE *stream)
-{
-	char count[4][TEXT_COUNT_SIZE];
-	int width = 20;
-
-	for (unsigned i = 0; i < totals->n_events; i++)
-		width = MAX(width, (int)strlen(totals->events[i].name));
-	fprintf(stream, "  %-*s %17s %13s %13s %13s\n", width, "EVENT", "TOTAL", "MEAN", "MIN",
-		"MAX");
-	for (unsigned i = 0; i < totals->n_events; i++) {
-		const struct event_total *event = &totals->events[i];
-
-		if (event->regions == 0) {
-			fprintf(stream, "  %-*s %17s\n", width, event->name, "absent");
-			continue;
-		}
-		fprintf(stream, "  %-*s %17s %13s %13s %13s", width, event->name,
-			text_from_count(event->sum, count[0]),
-			text_from_count((event->sum + event->regions / 2) / event->regions,
-					count[1]),
-			text_from_count(event->min, count[2]),
-			text_from_count(event->max, count[3]));
-		if (event->regions < totals->clean)
-			fprintf(stream, "  (in %s regions)",
-				text_from_count(event->regions, count[0]));
-		fputc('\n', stream);
-	}
-}
-
-static void print_node(const struct pmu_breakdown *breakdown, enum pmu_node node, int indent,
-		       FILE *stream)
-{
-	double percent = 100 * pmu_breakdown_share(breakdown, node);
-
-	/* What rounds to nothing has no sign. */
-	if (percent < 0 && percent > -0.05)
-		percent = 0;
-	if (breakdown->present & BIT(node))
-		fprintf(stream, "%*s%-*s %6.1f%% %17.0f slots\n", indent, "", 24 - indent,
-			pmu_node_names[node].title, percent, breakdown->node[node]);
-}
-
-static void print_breakdown(const struct pmu_breakdown *breakdown, FILE *stream)
-{
-	const char *problem = pmu_breakdown_problem(breakdown);
-
-	fprintf(stream, "  Top-down by %s, within %.1f points%s%s\n",
-		pmu_method_name(breakdown->method),
-		100 * pmu_breakdown_error(breakdown, breakdown->levels),
-		breakdown->flags & PMU_TOPDOWN_UNCORRECTED ? "; uncorrected" : "",
-		breakdown->flags & PMU_TOPDOWN_SMT_DOUBT
-			? "; doubtful, as the SMT sibling may have been busy"
-			: "");
-	if (problem)
-		fprintf(stream, "  INVALID: %s\n", problem);
-	for (enum pmu_node node = 0; node < PMU_LEVEL1_NODES; node++) {
-		print_node(breakdown, node, 4, stream);
-		print_node(breakdown, PMU_HEAVY_OPERATIONS + node, 6, stream);
-		print_node(breakdown, PMU_LIGHT_OPERATIONS + node, 6, stream);
-	}
-	print_node(breakdown, PMU_SMT_CONTENTION, 4, stream);
-}
-
-int pmc_totals_print(const struct pmc_totals *totals, const char *title, FILE *stream)
-{
-	print_heading(totals, title, stream);
-	if (totals->clean)
-		print_events(totals, stream);
-	if (totals->breakdown.levels)
-		print_breakdown(&totals->breakdown, stream);
-	if (fflush(stream) != 0 || ferror(stream))
-		return api_fail(PMC_CAUSE_OUTPUT,
-				"the report could not be written; check the stream");
-	return 0;
+	return unless_stale(totals, api_export_breakdown(&totals->breakdown, 0, breakdown));
 }

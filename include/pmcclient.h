@@ -8,14 +8,14 @@
  *		errx(1, "%s", pmc_error());
  *	pmc_begin(session, &region);
  *	work();
- *	if (pmc_end(session, &region) == 0)
+ *	unsigned spoiled = pmc_end(session, &region);
+ *	if (pmc_close(session) == 0 && !spoiled)
  *		printf("%" PRIu64 " instructions\n", region.count[0]);
- *	pmc_close(session);
  *
  * A session belongs to the thread that opened it. Calls that return int give 0 or a negative
  * errno, and pmc_error() then has the cause and the remedy. Set the `size` of a struct that has
  * one to its sizeof before passing it. The library never exits, installs no signal handler, and
- * writes to no stream but the one given to pmc_totals_print().
+ * writes to no stream but the one given to pmc_totals_print(), its only cancellation point.
  *
  * SPDX-License-Identifier: MIT
  */
@@ -97,8 +97,9 @@ struct pmc_options {
  *   -EBUSY   the counters are in use; a later call may succeed
  *   -EDQUOT  past a limit of pmcd.conf, or out of descriptors
  *   -EACCES  no route is open, and at least one for want of permission
- *   -ENODEV  no route is available: no PMU, no daemon, lockdown
- *   others, such as -ENOMEM or -EIO, for the unexpected
+ *   -ENODEV  no route is available: no PMU, no daemon, lockdown, counters that do not count
+ *   -ENOMEM  out of memory, or the thread's stack is too small: give it 64 KiB
+ *   others, such as -EIO, for the unexpected
  */
 int pmc_open(struct pmc_session **out, const char *events, const struct pmc_options *options);
 
@@ -114,11 +115,12 @@ int pmc_close(struct pmc_session *session);
 /**
  * pmc_verify() - check that the counters are still this session's
  *
- * On the msr route the daemon reads the registers back, which finds another MSR writer or an
- * eviction that regions cannot see by themselves.
+ * It finds what regions cannot see by themselves: a counter of cycles, instructions or slots that
+ * has stopped, and on the msr route, where the daemon reads the registers back, another MSR writer
+ * or an eviction. A failure makes the totals stale that those regions went into.
  *
- * Return: 0; -ESTALE if the regions since the last success cannot be trusted; -EPERM from another
- * thread or a forked child.
+ * Return: 0; -ESTALE if the regions since the last success cannot be trusted, or with thread scope
+ * if the counters are taken for now; -EPERM from another thread or a forked child.
  */
 int pmc_verify(struct pmc_session *session);
 
@@ -144,7 +146,7 @@ const char *pmc_version(void);
 #define PMC_SPOILED_DAEMON 0x10u      /* the daemon died or did not answer */
 #define PMC_SPOILED_THREAD 0x20u      /* used by another thread, or a forked child */
 #define PMC_SPOILED_MULTIPLEXED 0x40u /* counted part of the time, and scaled up */
-#define PMC_SPOILED_NOT_COUNTED 0x80u /* something else had the counters */
+#define PMC_SPOILED_NOT_COUNTED 0x80u /* the counters were taken, or stood still */
 
 /* Needs no initialising. Its size never changes. */
 struct pmc_region {
@@ -182,7 +184,7 @@ unsigned pmc_read(struct pmc_session *session, struct pmc_region *running);
 /* The least that each item counts in an empty region. Fails with -EAGAIN if none was clean. */
 int pmc_overhead(struct pmc_session *session, struct pmc_region *least);
 
-/* The causes in words, such as "moved to another CPU, switched out". Returns @buffer. */
+/* The causes in words, such as "the lease ended, multiplexed". Returns @buffer. */
 const char *pmc_verdict_text(unsigned verdict, char *buffer, size_t size);
 
 /* One cause as a word that does not change, such as "moved"; "unknown" for any other value. */
@@ -195,7 +197,8 @@ const char *pmc_verdict_name(unsigned cause);
  * meaning.
  *
  * Return: the count, or a negative errno as from pmc_open(). -EBUSY means that cycles went
- * uncounted since the last call, so take no difference across it; a later call may succeed.
+ * uncounted since the last call, so take no difference across it; a later call may succeed. An
+ * open that failed is tried again, after pauses that grow to a second.
  */
 PMC_HOT int64_t pmc_cycles(void);
 
@@ -294,13 +297,16 @@ struct pmc_totals_info {
 	uint32_t n_events;
 	uint64_t clean, spoiled; /* regions */
 	uint64_t by_cause[32];   /* [n]: spoiled regions whose verdict had bit n */
+	uint64_t unmeasured;     /* regions that never had counters */
+	uint32_t stale; /* a session failed its check after a summed region, so sums may be wrong */
+	uint32_t reserved;
 };
 
 /* Over the clean regions. */
 struct pmc_event_total {
 	uint32_t size;
 	uint32_t reserved;
-	const char *name;
+	const char *name; /* lasts as long as the process */
 	uint64_t regions; /* those in which the event was counted; 0 if it is absent */
 	uint64_t sum, min, max;
 };
@@ -309,17 +315,23 @@ int pmc_totals_new(struct pmc_totals **out);
 void pmc_totals_free(struct pmc_totals *totals);
 
 /*
- * A clean region is summed, and a spoiled one counted by cause. Both calls fail with -EINVAL, and
- * change nothing, if the event lists differ.
+ * A clean region is summed, and a spoiled one counted by cause. One with 0 cycles, instructions or
+ * slots is spoiled. Both calls fail with -EINVAL, and change nothing, if the event lists differ.
  */
 int pmc_totals_add(struct pmc_totals *totals, struct pmc_session *session,
 		   const struct pmc_region *region);
 int pmc_totals_merge(struct pmc_totals *into, const struct pmc_totals *from);
 
-int pmc_totals_describe(const struct pmc_totals *totals, struct pmc_totals_info *info);
-int pmc_totals_event(const struct pmc_totals *totals, unsigned item, struct pmc_event_total *total);
+/* Counts a region that had no session. The report gives the first @reason, which may be NULL. */
+void pmc_totals_add_unmeasured(struct pmc_totals *totals, const char *reason);
 
-/* As pmc_topdown(), for all the clean regions together. */
+int pmc_totals_describe(const struct pmc_totals *totals, struct pmc_totals_info *info);
+
+/*
+ * The second is as pmc_topdown(), for all the clean regions together. If the totals are stale, both
+ * fill in their struct and fail with -ESTALE. Verify or close the sessions first.
+ */
+int pmc_totals_event(const struct pmc_totals *totals, unsigned item, struct pmc_event_total *total);
 int pmc_totals_topdown(const struct pmc_totals *totals, struct pmc_breakdown *breakdown);
 
 /* Writes a report under @title, which may be NULL. Fails with -EIO. */

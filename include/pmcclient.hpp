@@ -16,6 +16,7 @@
 #define PMCCLIENT_HPP
 
 #include <algorithm>
+#include <chrono>
 #include <map>
 #include <vector>
 
@@ -28,8 +29,6 @@
 namespace pmc
 {
 
-class profile;
-
 namespace detail
 {
 
@@ -40,13 +39,20 @@ inline std::atomic<uintptr_t> &the_switch()
 	return on;
 }
 
+inline namespace v2
+{
+
 /* One thread's part of a profile. Only that thread adds sections, so it reads them unlocked. */
 struct worker {
+	typedef std::chrono::steady_clock clock;
+
 	std::atomic<const profile *> of{ nullptr };
 	std::atomic<int> cpu{ -1 };
 	std::mutex lock;
 	session counting;
 	std::string failure; /* why there is no session */
+	clock::duration pause = std::chrono::milliseconds(10);
+	clock::time_point next_open;
 	std::list<std::pair<std::string, totals>> sections;
 
 	totals &section(const char *name)
@@ -92,6 +98,7 @@ inline workers &workers_of_thread()
 	return *all;
 }
 
+} // namespace v2
 } // namespace detail
 
 /* The switch for all scopes, on at first. A scope that has begun runs to its end. */
@@ -105,10 +112,14 @@ inline bool enabled()
 	return detail::the_switch().load(std::memory_order_relaxed) != 0;
 }
 
+inline namespace v2
+{
+
 /*
  * Named totals for each thread. A thread's first scope opens its session, on the CPU that fewest
  * of the others use, and its exit closes it. With PMC_SCOPE_THREAD in the options, threads are not
- * pinned. A thread that cannot open a session runs on, and its scopes are unmeasured().
+ * pinned. A thread that cannot open a session runs on, and its scopes are unmeasured()
+ * until a later try succeeds.
  */
 class profile
 {
@@ -201,7 +212,7 @@ private:
 		detail::worker *worker = find_worker();
 
 		if (worker && worker->counting)
-			worker->counting.state().verify();
+			pmc_verify(worker->counting.get());
 	}
 
 	/* The CPUs that this thread may use: the least used first, and of those its own. */
@@ -241,18 +252,35 @@ private:
 		}
 	}
 
+	/* After a failure it pauses, for longer each time, and for longer than the try took. */
+	bool try_to_open(detail::worker &worker) const
+	{
+		typedef detail::worker::clock clock;
+
+		if (clock::now() < worker.next_open)
+			return false;
+		const std::lock_guard<std::mutex> held(lock_);
+		const clock::time_point started = clock::now();
+
+		try {
+			worker.counting = open_session();
+			worker.cpu = worker.counting.info().cpu;
+			return true;
+		} catch (const error &failure) {
+			worker.failure = failure.what();
+		}
+		worker.next_open =
+			clock::now() + std::max(worker.pause, 4 * (clock::now() - started));
+		worker.pause = std::min<clock::duration>(2 * worker.pause, std::chrono::seconds(1));
+		return false;
+	}
+
 	detail::worker &add_worker()
 	{
 		const std::lock_guard<std::mutex> held(lock_);
 		auto worker = std::make_shared<detail::worker>();
 		auto &ours = detail::workers_of_thread();
 
-		try {
-			worker->counting = open_session();
-			worker->cpu = worker->counting.info().cpu;
-		} catch (const error &failure) {
-			worker->failure = failure.what();
-		}
 		workers_.push_back(worker);
 		worker->of = this;
 		for (auto &each : ours)
@@ -318,7 +346,7 @@ private:
 		detail::worker *found = in.find_worker();
 		detail::worker &worker = found ? *found : in.add_worker();
 
-		if (worker.counting)
+		if (worker.counting || in.try_to_open(worker))
 			return begin(worker.counting, worker.section(name));
 		worker.section(name).miss(worker.failure.c_str());
 		return 0;
@@ -329,12 +357,13 @@ private:
 	end(detail::frame &frame) noexcept
 	{
 		pmc_end(frame.handle, &frame.raw);
-		if (frame.into->record(*frame.of, frame.raw) < 0)
+		if (frame.into->record(frame.handle, frame.raw) < 0)
 			frame.into->miss(pmc_error());
 		frame.of->leave(frame);
 	}
 };
 
+} // namespace v2
 } // namespace pmc
 
 #pragma GCC visibility pop

@@ -4,7 +4,7 @@ build_packages=(build-essential meson ninja-build pkg-config libcap-dev libsyste
 	libsmartcols-dev libjson-c-dev libpfm4-dev libcurl4-openssl-dev libcsv-dev libcmocka-dev)
 check_packages=(clang shellcheck flake8 mypy python3 jq scdoc man-db bash-completion systemd)
 lint_packages=(clang-format-14 clang-tidy-14)
-all_check_packages=(abigail-tools debhelper dpkg-dev lintian git gdb libpapi-dev)
+all_check_packages=(abigail-tools debhelper dpkg-dev lintian git gdb libpapi-dev valgrind)
 
 # Without apt or root they may be there all the same, and the build says so if they are not.
 install_packages() {

@@ -41,6 +41,8 @@ int pmc_totals_new(struct pmc_totals **out);
 void pmc_totals_free(struct pmc_totals *totals);
 int pmc_totals_add(struct pmc_totals *totals, struct pmc_session *session,
                    const struct pmc_region *region);
+void pmc_totals_add_unmeasured(struct pmc_totals *totals,
+                               const char *reason);
 int pmc_totals_merge(struct pmc_totals *into,
                      const struct pmc_totals *from);
 int pmc_totals_describe(const struct pmc_totals *totals,
@@ -84,9 +86,14 @@ bounds each wait for the daemon, and its _flags_ are:
 *PMC_OPEN_MULTIPLEX*
 	Events may take turns on the counters, and are then estimates.
 
-*pmc_verify*() checks that the counters are still the session's. On the msr
-route the daemon reads the registers back, which finds another MSR writer.
-*pmc_close*() does the same, and frees the session whatever it finds.
+The open shows that the counters count: cycles, instructions and slots must move
+across a short loop, or their item is refused, or absent if it is optional. On
+the msr route *rdpmc* must agree with the daemon, or the daemon does the reading.
+
+*pmc_verify*() checks both again, and that the counters are still the session's.
+On the msr route the daemon reads the registers back, which finds another MSR
+writer. *pmc_close*() does the same, and frees the session whatever it finds.
+Use a count only after one of them has succeeded.
 
 *pmc_describe*() gives the route, the scope, the core and what is weaker than
 usual. *pmc_describe_event*() gives an item's name, availability and *rdpmc*
@@ -124,7 +131,7 @@ may add to these causes:
 	The events counted for part of the time, and were scaled up.
 
 *PMC_SPOILED_NOT_COUNTED*
-	Something else had the counters.
+	Something else had the counters, or one stood still.
 
 *pmc_verdict_text*() puts a verdict in words, and *pmc_verdict_name*() gives one
 cause a name that does not change. *pmc_read*() gives the counts since
@@ -133,6 +140,11 @@ least that each item counts in an empty region.
 
 *pmc_cycles*() needs no session. It returns the calling thread's running count
 of user-mode cycles, or a negative errno. Take no difference across *-EBUSY*.
+After an open that failed, it tries again with pauses that grow to a second.
+
+On the perf route, *prctl*(*PR_TASK_PERF_EVENTS_DISABLE*) stops the events. A
+region in which they are disabled and enabled again is clean, and lacks the work
+in between.
 
 # TOP-DOWN
 
@@ -142,6 +154,7 @@ with their method and error bound. A share that the core lacks is NaN.
 
 On Intel, *topdown2* reads 8-bit shares of all the slots since a reset. Call
 *pmc_topdown_reset*() just before a short region, and outside any other.
+Where it gives only level 1, *pmc_describe*() says so in _caveats_.
 
 # TOTALS
 
@@ -150,6 +163,22 @@ are for one thread at a time and outlive their sessions; *pmc_totals_merge*()
 joins two with the same events. *pmc_totals_describe*(), *pmc_totals_event*()
 and *pmc_totals_topdown*() read them, and *pmc_totals_print*() writes a report.
 Free what *pmc_totals_new*() made with *pmc_totals_free*().
+
+*pmc_totals_add_unmeasured*() counts a region that had no session; the report
+gives the first _reason_. Totals are stale once the check that follows a summed
+region finds that it may be wrong. *pmc_totals_event*() and
+*pmc_totals_topdown*() then fill in their struct and fail with *-ESTALE*.
+
+# LIMITS
+
+Give a thread that opens, verifies or closes a session 64 KiB of stack. No call
+but *pmc_totals_print*() is a cancellation point. The library closes no
+descriptor that the program has closed and opened again.
+
+Under a seccomp filter the broker route comes before the perf route. If the
+filter kills for *perf_event_open*(2) and pmcd may be down, set
+*PMC_ROUTE=broker*. Under valgrind only the msr route works. musl's *dlopen*(3)
+cannot load the library, so link with it.
 
 # ERRORS
 
@@ -178,10 +207,11 @@ usually mends it. *CAUSES* below lists them.
 	Not permitted; past a limit of *pmcd.conf*(5), or out of descriptors.
 
 *-ENODEV*
-	No route is available: no PMU, no daemon, lockdown.
+	No route is available: no PMU, no daemon, lockdown, dead counters.
 
 *-ESTALE*
-	The regions since the last successful *pmc_verify*() cannot be trusted.
+	The regions since the last successful *pmc_verify*() cannot be trusted. With
+	thread scope it can also mean that the counters are taken for now.
 
 *-EPERM*
 	The session belongs to another thread or process.
@@ -193,7 +223,7 @@ usually mends it. *CAUSES* below lists them.
 	There is no breakdown; there is one, but it cannot be right.
 
 *-ENOMEM*, *-EIO*
-	Out of memory; anything unexpected.
+	Out of memory or stack; anything unexpected.
 
 # CAUSES
 

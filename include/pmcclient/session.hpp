@@ -24,7 +24,14 @@
 namespace pmc
 {
 
+/* Classes whose layout differs from the first release's, so that code built with each can mix. */
+inline namespace v2
+{
+class session;
 class totals;
+class scope;
+class profile;
+} // namespace v2
 
 struct error : std::runtime_error {
 	error(int errno_value, const std::string &text, pmc_cause why = PMC_CAUSE_UNKNOWN)
@@ -78,19 +85,6 @@ struct cpus {
 		return sched_setaffinity(0, sizeof(sets), sets) == 0;
 	}
 };
-
-/* A session's regions between two checks, which the next check may show to be wrong. */
-enum class standing {
-	unchecked,
-	good,
-	stale
-};
-typedef std::shared_ptr<std::atomic<standing>> batch;
-
-inline batch new_batch()
-{
-	return std::make_shared<std::atomic<standing>>(standing::unchecked);
-}
 
 /* Keeps the compiler from moving or dropping the work that produces or uses @value. */
 template <class Value>
@@ -166,7 +160,7 @@ public:
 	}
 
 private:
-	friend class session;
+	friend class v2::session;
 	pmc_region raw_;
 
 	void require_clean() const
@@ -179,42 +173,27 @@ private:
 
 namespace detail
 {
+inline namespace v2
+{
+
+struct counters;
 
 /* An open region, or a spare one. */
 struct frame {
 	pmc_region raw;
 	pmc_session *handle;
-	struct counters *of; /* null if it is spare */
+	counters *of; /* null if it is spare */
 	totals *into;
 };
 
 /* The inside of a session, which stays where it is when the session is moved. */
 struct counters {
 	pmc_session *handle = nullptr;
-	batch unchecked = new_batch();
 	std::thread::id owner = std::this_thread::get_id();
 	unsigned depth = 0;
 	bool pins = false, restores = false;
 	cpus home, before;
 	std::list<frame> frames;
-
-	int settle(int checked)
-	{
-		*unchecked = checked < 0 ? standing::stale : standing::good;
-		return checked;
-	}
-
-	int verify()
-	{
-		batch next = new_batch();
-		int result = pmc_verify(handle);
-
-		if (result != -EPERM) {
-			settle(result);
-			unchecked = next;
-		}
-		return result;
-	}
 
 	frame &spare_frame()
 	{
@@ -251,7 +230,7 @@ struct counters {
 
 	int close()
 	{
-		int result = settle(pmc_close(handle));
+		int result = pmc_close(handle);
 
 		handle = nullptr;
 		return result;
@@ -271,7 +250,11 @@ struct leaver {
 	}
 };
 
+} // namespace v2
 } // namespace detail
+
+inline namespace v2
+{
 
 /* Move-only, and for the thread that opened it. */
 class session
@@ -337,7 +320,7 @@ public:
 	/* If this, close() or the destructor fails, the totals that the session fed turn stale. */
 	void verify()
 	{
-		detail::check(state().verify());
+		detail::check(pmc_verify(get()));
 	}
 
 	void close()
@@ -352,9 +335,7 @@ public:
 	}
 
 private:
-	friend class totals;
 	friend class scope;
-	friend class profile;
 	std::unique_ptr<detail::counters> state_;
 
 	detail::counters &state() const
@@ -366,6 +347,7 @@ private:
 	}
 };
 
+} // namespace v2
 } // namespace pmc
 
 #pragma GCC visibility pop

@@ -1,8 +1,10 @@
 #include "count/connection.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 
 #include "sys/files.h"
@@ -54,6 +56,40 @@ static int explain_connect(const struct connection *connection, int code, struct
 			 path, strerror(code));
 }
 
+/* Never as a standard stream that the program has closed, or its output would go to pmcd. */
+static int open_socket(struct connection *connection)
+{
+	CLEANUP(closep) int first = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	CLEANUP(closep)
+	int fd = first >= 0 && first <= STDERR_FILENO
+			 ? fcntl(first, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
+			 : TAKE_FD(first);
+	struct stat file;
+
+	if (fd < 0 || fstat(fd, &file) < 0)
+		return errno == EINVAL ? -EMFILE : negative_errno();
+	connection->socket = TAKE_FD(fd);
+	connection->device = file.st_dev;
+	connection->inode = file.st_ino;
+	return 0;
+}
+
+/* A program may close every descriptor, and get this one's number again for a file of its own. */
+static bool socket_is_ours(const struct connection *connection)
+{
+	struct stat file;
+
+	return connection->socket >= 0 && fstat(connection->socket, &file) == 0 &&
+	       file.st_dev == connection->device && file.st_ino == connection->inode;
+}
+
+static void close_socket(struct connection *connection)
+{
+	if (socket_is_ours(connection))
+		close(connection->socket);
+	connection->socket = -1;
+}
+
 static int connect_to_daemon(struct connection *connection, struct error *error)
 {
 	const struct timeval limit = { timeout_ms(connection) / 1000,
@@ -61,16 +97,18 @@ static int connect_to_daemon(struct connection *connection, struct error *error)
 	uint64_t deadline = host_now_ns() + timeout_ms(connection) * MS_NS;
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	const char *path = connection_socket_path();
+	int r;
 
 	if (strlen(path) >= sizeof(address.sun_path))
 		return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
 				 "PMC_SOCKET is longer than %zu bytes; shorten it",
 				 sizeof(address.sun_path) - 1);
 	memcpy(address.sun_path, path, strlen(path));
-	connection->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	r = open_socket(connection);
+	if (r < 0)
+		return explain_connect(connection, -r, error);
 	/* The timeout bounds connect(), which waits while the daemon's backlog is full. */
-	if (connection->socket < 0 ||
-	    setsockopt(connection->socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit)) < 0)
+	if (setsockopt(connection->socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit)) < 0)
 		return explain_connect(connection, errno, error);
 	while (connect(connection->socket, (struct sockaddr *)&address, sizeof(address)) < 0)
 		if (errno != EINTR || host_now_ns() > deadline)
@@ -105,12 +143,21 @@ static int exchange(struct connection *connection, const struct wire_request *re
 
 	if (r < 0)
 		return r;
+	if (!socket_is_ours(connection))
+		return error_set(
+			error, PMC_CAUSE_DAEMON_GONE,
+			"the program has closed its connection to pmcd; open a new session");
 	r = wire_send(connection->socket, request, wire_request_size(&request->header), NULL);
 	size = r == 0 || r == -EPIPE || r == -ECONNRESET ? await_reply(connection, reply, fds) : r;
 	if (size == -ETIMEDOUT || size == -EAGAIN)
 		return explain_silence(connection, error);
 	if (size == -EMFILE)
 		return explain_connect(connection, EMFILE, error);
+	if (size == -EACCES)
+		return error_set(
+			error, PMC_CAUSE_SANDBOX,
+			"a security module such as SELinux withheld a message or descriptor "
+			"of pmcd's; see the audit log, and allow this process to use them");
 	if (size <= 0)
 		return error_set(error, PMC_CAUSE_DAEMON_GONE,
 				 "pmcd hung up: it has stopped or restarted; open a new session");
@@ -147,7 +194,7 @@ int connection_call(struct connection *connection, const struct wire_request *re
 	}
 	if (connection->failure) {
 		/* A late reply would be taken for the answer to the next request. */
-		closep(&connection->socket);
+		close_socket(connection);
 		r = error_pass(error, connection->failure, &connection->reason);
 	} else if (reply->header.status) {
 		r = wire_refusal_read(reply, error);
@@ -172,7 +219,7 @@ int connection_ask(struct connection *connection, enum wire_type type, uint32_t 
 
 void connection_close(struct connection *connection)
 {
-	closep(&connection->socket);
+	close_socket(connection);
 	connection->failure = 0;
 	connection->has_leased = false;
 }

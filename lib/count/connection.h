@@ -13,6 +13,8 @@
  */
 struct connection {
 	int socket;
+	dev_t device; /* with the inode, tells the socket from a file that has taken its number */
+	ino_t inode;
 	uint32_t timeout_ms; /* 0 for the default */
 	bool has_leased;
 	int failure;

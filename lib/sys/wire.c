@@ -1,6 +1,7 @@
 #include "sys/wire.h"
 
 #include <assert.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -239,8 +240,11 @@ ssize_t wire_receive(int socket, void *message, size_t size, struct wire_fds *fd
 		memcpy(fds->fd, control.bytes + CMSG_LEN(0), fds->n * sizeof(int));
 	}
 	if (envelope.msg_flags & MSG_CTRUNC) {
+		/* With room for another descriptor, it was not the limit that kept one back. */
+		CLEANUP(closep) int spare = fcntl(socket, F_DUPFD_CLOEXEC, 0);
+
 		wire_fds_close(fds);
-		return -EMFILE;
+		return spare < 0 ? -EMFILE : -EACCES;
 	}
 	return n;
 }

@@ -116,6 +116,22 @@ static void check_failures()
 	      "a report verifies the session of the thread that asks for it");
 }
 
+static void check_recovery()
+{
+	pmc::session in_the_way("branches", pmc::on_cpu(2));
+	pmc::profile profile("branch-misses", pmc::on_cpu(2));
+
+	count(profile, "name", 1);
+	in_the_way.close();
+	for (int i = 0; i < 6000 && profile.merged("name").clean() == 0; i++) {
+		usleep(10000);
+		count(profile, "name", 1);
+	}
+	const pmc::totals sums = profile.merged("name");
+	check(sums.unmeasured() >= 20 && sums.clean() > 0,
+	      "a thread that had no session tries again");
+}
+
 static void check_thread_outlives_profile()
 {
 	std::unique_ptr<pmc::profile> profile(new pmc::profile("instructions", pmc::on_cpu(2)));
@@ -142,5 +158,6 @@ void check_profiles()
 	check_threads();
 	check_choice_of_cpu();
 	check_failures();
+	check_recovery();
 	check_thread_outlives_profile();
 }

@@ -163,6 +163,23 @@ static void another_type_of_core_spoils(void)
 	CHECK_EXACT(session);
 }
 
+static void the_report_names_the_type_of_core(void)
+{
+	struct pmc_session *session = open_here("instructions");
+	struct pmc_totals *totals;
+	struct pmc_region region;
+	char report[512] = "";
+
+	pmc_begin(session, &region);
+	visit_other_type();
+	pmc_end(session, &region);
+	CHECK_EQUAL(pmc_totals_new(&totals), 0);
+	CHECK_EQUAL(pmc_totals_add(totals, session, &region), 0);
+	CHECK_EQUAL(pmc_totals_print(totals, NULL, fmemopen(report, sizeof(report), "w")), 0);
+	CHECK(strstr(report,
+		     here.route == PMC_ROUTE_MSR ? "thread scope" : "another type of core"));
+}
+
 static void regions_nest_and_overlap(void)
 {
 	struct pmc_session *session = open_here("instructions");
@@ -304,6 +321,8 @@ static const struct trial trials[] = {
 	  ON_MSR | ON_PERF | EACH_CORE | EACH_READER },
 	{ "a move to another type of core spoils one region", another_type_of_core_spoils,
 	  ON_THREAD | EACH_CORE | EACH_READER | NEEDS_HYBRID },
+	{ "a report words that move by the scope", the_report_names_the_type_of_core,
+	  ON_MSR | ON_PERF | NEEDS_HYBRID },
 	{ "regions nest and overlap", regions_nest_and_overlap, ON_MSR | ON_PERF | EACH_READER },
 	{ "running counts add up", running_counts_add_up, ON_MSR | ON_PERF | EACH_READER },
 	{ "the overhead is what a region adds", overhead_is_what_a_region_adds, ON_MSR | ON_PERF },

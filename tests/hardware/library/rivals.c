@@ -203,6 +203,23 @@ static void a_counter_is_set_back(void)
 	}
 }
 
+/* Its lane is scaled into slots, and is the odd one out on cores with five inputs. */
+static void the_counter_of_slots_is_set_back(void)
+{
+	struct watch watch = { NULL };
+	struct pmc_region region;
+	uint32_t msr;
+
+	if (try_open(&watch.session, "topdown") == -ENOENT)
+		skip("this core has no formula");
+	msr = pmu_counter_msr(&here.core, counter_of(&watch, 0));
+	work_plain(10000000);
+	pmc_begin(watch.session, &region);
+	root_write_msr(msr, root_read_msr(msr) - 50000000);
+	CHECK(pmc_end(watch.session, &region) & PMC_SPOILED_RESET);
+	CHECK_EQUAL(region.valid, 0);
+}
+
 static void check_tool_is_found(const char *command)
 {
 	struct watch watch = watch_start(EVENTS);
@@ -249,6 +266,8 @@ static const struct trial trials[] = {
 	  ON_MSR | EACH_CORE | NEEDS_LAB },
 	{ "wrmsr clears the global control", global_control_is_cleared, ON_MSR | NEEDS_LAB },
 	{ "wrmsr sets a counter back inside a region", a_counter_is_set_back, ON_MSR | NEEDS_LAB },
+	{ "wrmsr sets the counter of slots back", the_counter_of_slots_is_set_back,
+	  ON_MSR | EACH_CORE | NEEDS_LAB },
 	{ "counters are preloaded near their wrap", counters_wrap, ON_MSR | EACH_CORE | NEEDS_LAB },
 	{ "LIKWID runs over the lease", likwid_runs, ON_MSR | NEEDS_LAB },
 	{ "PCM runs over the lease", pcm_runs, ON_MSR | NEEDS_LAB },

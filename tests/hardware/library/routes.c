@@ -176,6 +176,26 @@ static void starved_regions_are_flagged(void)
 	CHECK_EQUAL(pmc_verify(session), 0);
 }
 
+static void being_starved_leaves_totals_good(void)
+{
+	struct pmc_event_total total = { .size = sizeof(total) };
+	struct pmc_session *session;
+	struct pmc_totals *totals;
+	struct pmc_region region;
+
+	move_to(here.same_type);
+	session = open_with("instructions", (struct pmc_options){ .route = here.route });
+	region = least_of(session, work_plain, 1000);
+	CHECK_EQUAL(pmc_totals_new(&totals), 0);
+	CHECK_EQUAL(pmc_totals_add(totals, session, &region), 0);
+	lease_as_root();
+	work_on_leased_cpu();
+	CHECK_EQUAL(pmc_verify(session), -ESTALE);
+	CHECK_EQUAL(pmc_close(session), 0);
+	CHECK_EQUAL(pmc_totals_event(totals, 0, &total), 0);
+	CHECK_EQUAL(total.sum, region.count[0]);
+}
+
 static struct pmc_session *open_multiplexed(const char *events)
 {
 	struct pmc_options options = options_here();
@@ -318,6 +338,8 @@ static const struct trial trials[] = {
 	{ "a busy CPU or a crowded list does not fall through", busy_or_crowded_is_final },
 	{ "regions that a lease starves are flagged", starved_regions_are_flagged,
 	  ON_THREAD | EACH_CORE | EACH_READER },
+	{ "totals stay good when their thread later meets a lease",
+	  being_starved_leaves_totals_good, ON_PERF },
 	{ "multiplexed counts are scaled and flagged", multiplexed_counts_are_flagged, ON_THREAD },
 	{ "multiplexing beside a lease gives no clean zeros", multiplexing_gives_no_clean_zeros,
 	  ON_PERF },

@@ -119,7 +119,11 @@ static void level_1_follows_the_cost_table(void)
 
 static void level_2_follows_the_cost_table(void)
 {
-	check_every_loop(open_topdown("topdown2"), 2);
+	struct pmc_session *session = open_topdown("topdown2");
+
+	check_every_loop(session, 2);
+	CHECK_EQUAL(!!strstr(describe(session).caveats, "only level 1"),
+		    here.core.metrics_levels < 2);
 }
 
 static void age_a_lease(struct pmc_session *session)

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 
 #include "library.h"
@@ -202,6 +203,26 @@ TEST(corrupted_replies_crash_and_leak_nothing)
 	assert_true(n_seen > 50);
 }
 
+static _Thread_local bool withholds_descriptors;
+
+/* Takes the place of libc's. Linux gives this flag for a descriptor that SELinux withholds. */
+__attribute__((visibility("default"))) ssize_t recvmsg(int fd, struct msghdr *message, int flags)
+{
+	ssize_t size = syscall(SYS_recvmsg, fd, message, flags);
+
+	if (withholds_descriptors && size > 0 && message->msg_controllen)
+		message->msg_flags |= MSG_CTRUNC;
+	return size;
+}
+
+TEST(withheld_descriptor_is_not_blamed_on_the_limit)
+{
+	withholds_descriptors = true;
+	assert_false(all_goes_well(0, unchanged));
+	withholds_descriptors = false;
+	assert_int_equal(pmc_error_cause(), PMC_CAUSE_SANDBOX);
+}
+
 /* The first waits for a reply; the later ones, as the backlog is full, for the connection. */
 TEST(daemon_that_never_accepts)
 {
@@ -242,6 +263,7 @@ int main(void)
 		RELAY_TEST(restart_goes_unnoticed_until_there_is_a_lease),
 		RELAY_TEST(grant_that_would_fault_or_miscount_is_refused),
 		RELAY_TEST(corrupted_replies_crash_and_leak_nothing),
+		RELAY_TEST(withheld_descriptor_is_not_blamed_on_the_limit),
 		RELAY_TEST(daemon_that_never_accepts),
 		RELAY_TEST(late_reply_is_not_taken_for_the_next_one),
 	};

@@ -223,6 +223,7 @@ TEST(totals_sum_clean_regions_and_count_the_rest)
 		assert_int_equal(pmc_totals_add(totals, session, &region), 0);
 	}
 	assert_int_equal(pmc_totals_add(totals, other, &region), -EINVAL);
+	assert_int_equal(pmc_verify(session), 0);
 	rig_stop();
 	pmc_begin(session, &region);
 	pmc_end(session, &region);
@@ -253,6 +254,83 @@ TEST(totals_sum_clean_regions_and_count_the_rest)
 	pmc_totals_free(merged);
 }
 
+static struct pmc_totals *totals_of(struct pmc_session *session, const struct pmc_region *region)
+{
+	struct pmc_totals *totals;
+
+	assert_int_equal(pmc_totals_new(&totals), 0);
+	assert_int_equal(pmc_totals_add(totals, session, region), 0);
+	return totals;
+}
+
+static bool is_stale(struct pmc_totals *totals)
+{
+	struct pmc_event_total total = { sizeof(total) };
+	struct pmc_breakdown slots = { sizeof(slots) };
+	struct pmc_totals_info info = { sizeof(info) };
+	CLEANUP(freep) char *report = NULL;
+	size_t size;
+	FILE *stream = open_memstream(&report, &size);
+
+	assert_int_equal(pmc_totals_describe(totals, &info), 0);
+	assert_int_equal(pmc_totals_event(totals, 0, &total), info.stale ? -ESTALE : 0);
+	assert_int_equal(pmc_totals_topdown(totals, &slots), info.stale ? -ESTALE : 0);
+	assert_int_equal(pmc_totals_print(totals, NULL, stream), 0);
+	fclose(stream);
+	assert_int_equal(!!strstr(report, "STALE"), info.stale);
+	pmc_totals_free(totals);
+	assert_string_equal(total.name, "branches");
+	return info.stale;
+}
+
+TEST(totals_are_stale_if_their_regions_check_fails)
+{
+	struct pmc_totals *verified, *fed, *merged;
+	struct pmc_region early, late;
+	struct pmc_session *session;
+
+	rig_setup("zen4", "");
+	session = open_on(CPU, "branches,topdown");
+	measure_on(CPU, session, 1, &early);
+	verified = totals_of(session, &early);
+	assert_int_equal(pmc_verify(session), 0);
+	measure_on(CPU, session, 1, &late);
+	fed = totals_of(session, &late);
+	merged = totals_of(session, &early);
+	assert_int_equal(pmc_totals_merge(merged, fed), 0);
+
+	rig_stop();
+	assert_int_equal(pmc_verify(session), -ESTALE);
+	/* It is when a region was measured that matters, not when it was added. */
+	assert_false(is_stale(totals_of(session, &early)));
+	assert_true(is_stale(totals_of(session, &late)));
+	pmc_close(session);
+	assert_false(is_stale(verified));
+	assert_true(is_stale(fed));
+	assert_true(is_stale(merged));
+}
+
+TEST(totals_tell_of_unmeasured_regions)
+{
+	struct pmc_totals_info info = { sizeof(info) };
+	struct pmc_totals *totals, *merged;
+	char report[256] = "";
+	FILE *stream = fmemopen(report, sizeof(report), "w");
+
+	assert_int_equal(pmc_totals_new(&totals) | pmc_totals_new(&merged), 0);
+	pmc_totals_add_unmeasured(totals, NULL);
+	pmc_totals_add_unmeasured(totals, "first\033");
+	pmc_totals_add_unmeasured(totals, "second");
+	assert_int_equal(pmc_totals_merge(merged, totals), 0);
+	pmc_totals_free(totals);
+	assert_int_equal(pmc_totals_describe(merged, &info), 0);
+	assert_true(info.unmeasured == 3 && !info.stale);
+	assert_int_equal(pmc_totals_print(merged, NULL, stream), 0);
+	fclose(stream);
+	assert_contains(report, "3 not measured: first?\n");
+	pmc_totals_free(merged);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -263,6 +341,8 @@ int main(void)
 		RIG_TEST(topdown_gives_the_workloads_shares),
 		RIG_TEST(short_metrics_region_needs_a_reset),
 		RIG_TEST(totals_sum_clean_regions_and_count_the_rest),
+		RIG_TEST(totals_are_stale_if_their_regions_check_fails),
+		cmocka_unit_test(totals_tell_of_unmeasured_regions),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
