@@ -15,3 +15,5 @@ foreach name : ['attribution', 'broker', 'config', 'peer', 'undo-record']
        ]),
        suite: 'unit')
 endforeach
+
+subdir('readers')
