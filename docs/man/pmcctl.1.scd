@@ -213,11 +213,15 @@ Each finding is *ok*, a *note* (counting works, at a cost), a *problem*, or
 	the CPUs.
 
 *leases*, *other-users*
-	CPUs that pmcd has leased, and those where perf or an MSR tool is counting.
+	CPUs that pmcd has leased, and those where perf, an MSR tool or the firmware
+	is counting.
 	The broker's clients are named too, even while they sleep.
 
 *policy*, *perf-events*
 	Any other refusal by pmcd, or of *perf_event_open*(2).
+
+*run-space*
+	Whether _/run_ has room for the record that undoes a lease.
 
 *counters*
 	How many counters really work. On one CPU of each type, all of them count at
@@ -253,8 +257,9 @@ only the loop of additions.
 
 Later releases may add keys. A failure prints _error.message_, _error.cause_,
 _error.remedy_ and _error.exit_code_, except after the reports of *doctor* and
-*selftest*. A _cause_ is one of the names in *libpmcclient*(3). Those never change,
-but the words of a message may. Times are seconds, dates are seconds since 1970, and registers are hex strings.
+*selftest*. A _cause_ is one of the names in *libpmcclient*(3). Those never
+change, but the words of a message may. Times are seconds, dates are seconds
+since 1970, and registers are hex strings.
 
 A measurement, and each of its _cpus_[], has _route_, _simulated_, _spoiled_ and
 _spoiled_by_[]. The causes are *moved*, *switched*, *lease*, *reset*, *daemon*,

@@ -1,4 +1,4 @@
-foreach name : ['descriptors',
+foreach name : ['causes', 'descriptors',
                 'completion', 'encode', 'event-dir', 'info', 'leases', 'list', 'manual',
                 'measuring', 'metrics', 'units']
   test('cli-' + name, find_program(meson.current_source_dir() / name),

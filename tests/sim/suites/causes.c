@@ -1,6 +1,7 @@
 /*
  * Provokes the causes that the simulator can, and checks each one's name and remedy. For a state of
- * the machine, `pmcctl doctor` must name the cause too.
+ * the machine, `pmcctl doctor` must name the cause too. tests/cli/causes sees that none is left
+ * out.
  */
 #include <poll.h>
 #include <pthread.h>
@@ -9,6 +10,7 @@
 #include <sys/un.h>
 
 #include "library.h"
+#include "pmu/metric.h"
 
 /* doctor asks only about CPUs that the real machine has too. */
 #define DOCTORS_CPU 0
@@ -84,6 +86,33 @@ TEST(bad_input)
 	provokes("no-such-cpu", try_open("branches"), -ENXIO);
 }
 
+/* For a cause that pmcctl gives as a note or a metric's reason, or mends by itself. */
+static void provokes_inside(const char *name, int result, const struct error *error)
+{
+	assert_true(result < 0);
+	assert_string_equal(pmc_cause_name(error->cause), name);
+	assert_true(strlen(error_remedy(error)) > 0);
+}
+
+TEST(catalogs_and_metrics)
+{
+	CLEANUP(pmu_metric_free) struct pmu_metric metric = { 0 };
+	const struct pmu_core core = core_of("skylake");
+	const struct pmu_metric_scope scope = { 0 };
+	static const uint64_t junk[64];
+	struct pmu_catalog catalog;
+	struct error error;
+	double value;
+
+	provokes_inside("bad-catalog",
+			pmu_catalog_open(&catalog, junk, sizeof(junk), &core, &error), &error);
+	provokes_inside("bad-metric", pmu_metric_compile(&metric, "m", "1 +", &scope, &error),
+			&error);
+	assert_int_equal(pmu_metric_compile(&metric, "m", "1 / cycles", &scope, &error), 0);
+	provokes_inside("no-value",
+			pmu_metric_evaluate(&metric, &(double){ 0 }, NULL, &value, &error), &error);
+}
+
 TEST(policy)
 {
 	start("routes = broker");
@@ -142,6 +171,12 @@ TEST(other_users)
 	sim->cpus[DOCTORS_CPU].registers.select[2] |= EVTSEL_INT;
 	provokes_finding("counters-busy", -EBUSY, "other-users", "stop it");
 	sim->cpus[DOCTORS_CPU].registers.select[2] = 0;
+
+	sim->watchdog_on = false;
+	sim_restart_watchdog(DOCTORS_CPU);
+	sim->cpus[DOCTORS_CPU].registers.fixed_control = 0x330;
+	provokes_finding("firmware", -ENODEV, "other-users", "broker route");
+	sim->cpus[DOCTORS_CPU].registers.fixed_control = 0;
 
 	session = open_on(DOCTORS_CPU, "branch-misses");
 	sim->unnamed_uid = BOB;
@@ -373,6 +408,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(bad_input),
+		cmocka_unit_test(catalogs_and_metrics),
 		RIG_TEST(policy),
 		RIG_TEST(limits),
 		RIG_TEST(machine_states),

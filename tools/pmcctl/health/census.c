@@ -223,7 +223,7 @@ static void try_entry(struct census_entry *entry, const struct census *census,
 	if (entry->core->style == PMU_STYLE_KERNEL || survey->simulated)
 		return;
 	/* The kernel would write over an MSR tool's counters. */
-	if (cpus_has(&survey->foreign, entry->cpu))
+	if (cpus_has(&survey->foreign, entry->cpu) && !census->options.may_disturb)
 		*failure = (struct outcome){ -EBUSY, survey->foreign_reason };
 	else if (entry->route != PMC_ROUTE_MSR)
 		failure->code = try_group(entry, &failure->reason);
@@ -338,6 +338,8 @@ const char *census_describe(const struct census_entry *entry, char buffer[CELL_S
 	return buffer;
 }
 
+#define DEAD_ONES "CPU %u has dead counters through the %s route: %s; "
+
 int census_explain(const struct census_entry *entry, struct error *error)
 {
 	char names[COUNTER_NAMES_SIZE];
@@ -348,8 +350,10 @@ int census_explain(const struct census_entry *entry, struct error *error)
 				 "hypervisor or firmware pass the counters through",
 				 entry->cpu, route_name(entry->route));
 	return error_set(error, PMC_CAUSE_DEAD_COUNTERS,
-			 "CPU %u has dead counters through the %s route: %s; in a virtual machine, "
-			 "have the host free its own, as kernel.nmi_watchdog=0 there does",
+			 entry->core->guest ? DEAD_ONES
+				 "have the host free its own, as kernel.nmi_watchdog=0 there does"
+					    : DEAD_ONES
+				 "upgrade pmcd, or report the output of `pmcctl selftest --json`",
 			 entry->cpu, route_name(entry->route),
 			 pmu_counter_names(entry->proof.dead, names));
 }

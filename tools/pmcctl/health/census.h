@@ -22,6 +22,7 @@ struct census_options {
 	enum pmc_route route; /* or PMC_ROUTE_AUTO for all */
 	bool each_cpu;        /* and not one of each type */
 	bool may_lease;
+	bool may_disturb; /* a CPU where something else is counting, if there is no other */
 };
 
 struct census {

@@ -52,10 +52,12 @@ void examine_counters(struct finding *finding, const struct survey *survey)
 		census_explain(worst, &error);
 		finding_block(finding, blocks, PMC_CAUSE_DEAD_COUNTERS, "%s", counts);
 		finding_remedy(finding, "%s", error_remedy(&error));
+	} else if (failed && cpus_has(&survey->foreign, failed->cpu)) {
+		finding_set(finding, FINDING_SKIPPED, "%s, as something else is counting there",
+			    counts);
 	} else if (failed) {
-		/* A busy CPU is another finding's problem. */
 		finding_set(finding,
-			    failed->failure.code == -EBUSY ? FINDING_SKIPPED : FINDING_PROBLEM,
+			    failed->failure.code == -EBUSY ? FINDING_NOTE : FINDING_PROBLEM,
 			    "%s: %s", counts, failed->failure.reason.text);
 		finding->cause = failed->failure.reason.cause;
 		finding_remedy(finding, "%s", cause_row(finding->cause)->remedy);

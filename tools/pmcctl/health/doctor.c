@@ -37,6 +37,7 @@ static const struct {
 	{ "other-users", examine_other_users },
 	{ "policy", NULL },
 	{ "perf-events", NULL },
+	{ "run-space", examine_run_space },
 	{ "counters", examine_counters },
 	{ "hybrid", examine_hybrid },
 	{ "spec-lock-map", examine_spec_lock_map },

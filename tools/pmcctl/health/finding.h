@@ -58,8 +58,8 @@ typedef void examination(struct finding *finding, const struct survey *survey);
 
 /* machine.c */
 examination examine_virtual_machine, examine_pmu, examine_msr_module, examine_cpuid_module,
-	examine_lockdown, examine_msr_writes, examine_paranoid, examine_rdpmc, examine_watchdog,
-	examine_smt, examine_rseq;
+	examine_lockdown, examine_msr_writes, examine_run_space, examine_paranoid, examine_rdpmc,
+	examine_watchdog, examine_smt, examine_rseq;
 
 /* access.c */
 examination examine_unit_name, examine_daemon, examine_group, examine_cpuset;

@@ -200,6 +200,23 @@ void examine_msr_writes(struct finding *finding, const struct survey *survey)
 	}
 }
 
+void examine_run_space(struct finding *finding, const struct survey *survey)
+{
+	if (skip_unless_x86(finding))
+		return;
+	if (daemon_refused_for(survey, PMC_CAUSE_RUN_FULL)) {
+		finding_block(finding, BLOCKS_MSR, PMC_CAUSE_RUN_FULL,
+			      "/run is full, so pmcd cannot record how to undo a lease");
+		finding_remedy(finding,
+			       "have root free some space there, after finding what takes it "
+			       "with `du -xh /run`; until then the broker route serves");
+	} else if (cpus_count(&survey->routes[PMC_ROUTE_MSR].cpus) > 0) {
+		finding_set(finding, FINDING_OK, "pmcd reports no lack of room in /run");
+	} else {
+		finding_set(finding, FINDING_SKIPPED, "the msr route fails for another reason");
+	}
+}
+
 void examine_paranoid(struct finding *finding, const struct survey *survey)
 {
 	const struct route_survey *perf = &survey->routes[PMC_ROUTE_PERF];

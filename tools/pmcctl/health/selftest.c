@@ -224,7 +224,8 @@ static void print_table(const struct selftest *test, const struct error *failure
 
 static int run_trials(struct selftest *test, enum pmc_route wanted, struct error *error)
 {
-	const struct census_options options = { wanted, test->survey.named, .may_lease = true };
+	const struct census_options options = { wanted, test->survey.named, .may_lease = true,
+						.may_disturb = true };
 	/* Even where nothing can count, the leaves are worth having in the report. */
 	int r = census_take(&test->census, &test->survey, options, error);
 	int usable = survey_require(&test->survey, wanted, error);

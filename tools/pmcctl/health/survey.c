@@ -75,6 +75,7 @@ static void try_msr(struct survey *survey, struct connection *connection)
 
 	FOR_EACH_CPU(cpu, &survey->scope) {
 		int r = check_lease(survey, connection, cpu, &error);
+		bool is_occupied;
 
 		if (r == 0 && cpus_has(&survey->leased, cpu))
 			r = error_set(&error, PMC_CAUSE_LEASED,
@@ -84,18 +85,19 @@ static void try_msr(struct survey *survey, struct connection *connection)
 		if (r == 0)
 			cpus_add(&route->cpus, cpu);
 		keep_failure(&route->failure, r, &error);
+		is_occupied = r == -EBUSY || (r < 0 && error.cause == PMC_CAUSE_FIRMWARE);
 		/* A lease may have begun since they were listed. */
 		if (r < 0 && error.cause == PMC_CAUSE_LEASED)
 			cpus_add(&survey->leased, cpu);
-		if (r == -EBUSY && !cpus_has(&survey->leased, cpu)) {
+		if (is_occupied && !cpus_has(&survey->leased, cpu)) {
 			if (cpus_count(&survey->foreign) == 0)
 				survey->foreign_reason = error;
 			cpus_add(&survey->foreign, cpu);
 		}
-		if (r != -EBUSY && !survey->daemon.code)
+		if (!is_occupied && !survey->daemon.code)
 			keep_failure(&survey->msr_refusal, r, &error);
 		/* The rest would fail alike, each with a line in the journal. */
-		if (r == -ENODEV || survey->daemon.code)
+		if ((r == -ENODEV && !is_occupied) || survey->daemon.code)
 			break;
 	}
 }

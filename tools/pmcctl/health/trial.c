@@ -206,7 +206,7 @@ void trial_run(struct trial *trial, const struct census_entry *site)
 		try_topdown(trial, "topdown2");
 	if (trial->site->route == PMC_ROUTE_MSR && !trial->failure.code)
 		try_each_counter(trial);
-	/* With another tool on the CPU the census holds back, and the checks above have to do. */
+	/* Where another perf user left the census no counter, the checks above have to do. */
 	if (!trial->failure.code && site->failure.code != -EBUSY)
 		trial->failure = site->failure;
 }
