@@ -80,7 +80,7 @@ void lane_map_finish(struct lane_map *map, const struct pmu_core *core)
 
 		if (map->lane_event[lane] == PMU_ABSENT || !(event->flags & PMU_EVENT_USER))
 			continue;
-		if (pmu_event_is_ref_cycles(event, core))
+		if (pmu_event_has_name(event, core, PMU_NAME_REF_CYCLES))
 			map->ref_cycles |= BIT(lane);
 		if (map->ref_cycles & BIT(lane) || pmu_event_must_move(event, core))
 			map->must_move |= BIT(lane);

@@ -179,7 +179,8 @@ uint32_t counters_stuck(const struct pmu_core *core, const struct pmu_event *eve
 
 		if (!values[i] && (own & rings || (ran_in_either && own == PMU_EVENT_RINGS)) &&
 		    (pmu_event_must_move(&events[i], core) ||
-		     (rings & WORK_WAS_LONG && pmu_event_is_ref_cycles(&events[i], core))))
+		     (rings & WORK_WAS_LONG &&
+		      pmu_event_has_name(&events[i], core, PMU_NAME_REF_CYCLES))))
 			stuck |= BIT(i);
 	}
 	return stuck;

@@ -6,6 +6,7 @@
 struct planner {
 	const struct core_type *type;
 	uint64_t dead, taken;
+	struct pmu_event cycles;
 	struct padded_group *plan;
 };
 
@@ -68,12 +69,31 @@ static uint64_t add_member(struct planner *planner, const struct pmu_event *even
 
 	if (!occupied)
 		return 0;
-	if (planner->dead & BIT(next_bit(occupied, 0)))
-		plan->on_dead_counters |= BIT(plan->n_members);
+
 	plan->counter[plan->n_members] = next_bit(occupied, 0);
 	plan->members[plan->n_members] = *event;
 	plan->members[plan->n_members++].counters = 0;
 	return occupied;
+}
+
+/*
+ * Makes the last member padding. Cycles serve best, as they are sure to show a counter that works.
+ * Other events prove less: KVM adds the instructions and branches that it emulates to any counter.
+ */
+static void make_padding(struct planner *planner)
+{
+	struct padded_group *plan = planner->plan;
+	unsigned last = plan->n_members - 1;
+	struct pmu_event *member = &plan->members[last];
+	const struct core_type *type = planner->type;
+
+	if (kernels_counters(member, type) == kernels_counters(&planner->cycles, type) &&
+	    !pmu_event_needs_pair(member, &type->core))
+		*member = planner->cycles;
+	if (planner->dead & BIT(plan->counter[last]) &&
+	    !pmu_event_has_name(member, &type->core, PMU_NAME_INSTRUCTIONS) &&
+	    !pmu_event_has_name(member, &type->core, PMU_NAME_BRANCHES))
+		plan->on_dead_counters |= BIT(last);
 }
 
 static bool add_event(struct planner *planner, const struct pmu_event *event, unsigned index)
@@ -82,10 +102,9 @@ static bool add_event(struct planner *planner, const struct pmu_event *event, un
 	uint64_t occupied;
 
 	plan->unsound[index] = unsound_counters(event, planner->type, planner->dead);
-	do {
-		plan->member_of[index] = plan->n_members;
-		occupied = add_member(planner, event);
-	} while (occupied & (plan->unsound[index] | planner->dead));
+	while ((occupied = add_member(planner, event)) & (plan->unsound[index] | planner->dead))
+		make_padding(planner);
+	plan->member_of[index] = plan->n_members - 1;
 	return occupied;
 }
 
@@ -94,15 +113,6 @@ static unsigned turn_of(const struct pmu_event *event, const struct core_type *t
 {
 	return count_bits(kernels_counters(event, type)) * 64 +
 	       count_bits(sound_counters(event, &type->core));
-}
-
-static struct pmu_event named_event(enum pmu_name name, const struct pmu_core *core)
-{
-	struct pmu_event event = { 0 };
-
-	pmu_item_resolve(&(struct pmu_item){ .kind = PMU_ITEM_NAMED, .name = name }, core, &event,
-			 NULL);
-	return event;
 }
 
 static int explain_no_room(const struct planner *planner, struct error *error)
@@ -123,11 +133,11 @@ static int explain_no_room(const struct planner *planner, struct error *error)
 int padding_plan(struct padded_group *out, const struct core_type *type, uint64_t dead,
 		 const struct pmu_event *events, unsigned n_events, bool fill, struct error *error)
 {
-	const struct pmu_event cycles = named_event(PMU_NAME_CYCLES, &type->core);
-	const struct pmu_event filler = named_event(PMU_NAME_INSTRUCTIONS, &type->core);
+	const struct pmu_item cycles = { .kind = PMU_ITEM_NAMED, .name = PMU_NAME_CYCLES };
 	uint64_t waiting = low_bits(n_events) | (type->has_watchdog ? BIT(WATCHDOG) : 0);
-	struct planner planner = { type, dead, 0, out };
+	struct planner planner = { type, dead, .plan = out };
 
+	pmu_item_resolve(&cycles, &type->core, &planner.cycles, NULL);
 	*out = (struct padded_group){ .n_events = n_events };
 	while (waiting) {
 		/* The watchdog is older than any group, so it wins a tie. */
@@ -135,16 +145,16 @@ int padding_plan(struct padded_group *out, const struct core_type *type, uint64_
 
 		FOR_EACH_BIT(event, waiting & ~BIT(WATCHDOG))
 			if (turn_of(&events[event], type) <
-			    turn_of(next == WATCHDOG ? &cycles : &events[next], type))
+			    turn_of(next == WATCHDOG ? &planner.cycles : &events[next], type))
 				next = event;
 		waiting &= ~BIT(next);
 		if (next == WATCHDOG)
-			take_counter(&planner, &cycles);
+			take_counter(&planner, &planner.cycles);
 		else if (!add_event(&planner, &events[next], next))
 			return explain_no_room(&planner, error);
 	}
-	while (fill && filler.config && add_member(&planner, &filler))
-		continue;
+	while (fill && planner.cycles.config && add_member(&planner, &planner.cycles))
+		make_padding(&planner);
 	return 0;
 }
 

@@ -4,8 +4,8 @@
  *
  * Perf has no way to ask for a counter. But Linux on x86 hands them out by a fixed rule: events
  * that can use the fewest go first, and each takes the lowest free one, fixed counters before
- * general. So an extra copy of an event, put just before it, occupies the counter that it must not
- * get.
+ * general. So an extra event of the same kind, put just before one, occupies the counter that it
+ * must not get.
  *
  * Other perf users would shift that layout. A full group leaves no room for them, and its members
  * on dead counters prove the layout by staying at 0.

@@ -138,7 +138,8 @@ bool pmu_event_is_architectural(const struct pmu_event *event, const struct pmu_
 /* Whether it moves whenever any instruction runs, as cycles, instructions and slots do. */
 bool pmu_event_must_move(const struct pmu_event *event, const struct pmu_core *core);
 
-bool pmu_event_is_ref_cycles(const struct pmu_event *event, const struct pmu_core *core);
+bool pmu_event_has_name(const struct pmu_event *event, const struct pmu_core *core,
+			enum pmu_name name);
 bool pmu_event_is_metric(const struct pmu_event *event, const struct pmu_core *core);
 bool pmu_event_needs_pair(const struct pmu_event *event, const struct pmu_core *core);
 

@@ -88,16 +88,12 @@ bool pmu_event_is_architectural(const struct pmu_event *event, const struct pmu_
 	return false;
 }
 
-static bool has_name(const struct pmu_event *event, const struct pmu_core *core, enum pmu_name name)
+bool pmu_event_has_name(const struct pmu_event *event, const struct pmu_core *core,
+			enum pmu_name name)
 {
 	struct pmu_event named = { .flags = event->flags & PMU_EVENT_RINGS };
 
 	return resolve_name(name, core, &named) && pmu_event_same(&named, event, core);
-}
-
-bool pmu_event_is_ref_cycles(const struct pmu_event *event, const struct pmu_core *core)
-{
-	return has_name(event, core, PMU_NAME_REF_CYCLES);
 }
 
 /* Not reference cycles: some cores add to them in steps, so a short region may see none. */
@@ -105,8 +101,9 @@ bool pmu_event_must_move(const struct pmu_event *event, const struct pmu_core *c
 {
 	const struct pmu_formula *formula = core->uarch->by_counters;
 
-	if (has_name(event, core, PMU_NAME_CYCLES) ||
-	    has_name(event, core, PMU_NAME_INSTRUCTIONS) || has_name(event, core, PMU_NAME_SLOTS))
+	if (pmu_event_has_name(event, core, PMU_NAME_CYCLES) ||
+	    pmu_event_has_name(event, core, PMU_NAME_INSTRUCTIONS) ||
+	    pmu_event_has_name(event, core, PMU_NAME_SLOTS))
 		return true;
 	for (unsigned input = 0; formula && input < pmu_formula_n_inputs(formula); input++)
 		if (formula->inputs[input].weight[PMU_RETIRING] > 0 &&

@@ -10,6 +10,7 @@ executable('region-cost', 'region-cost.c', 'others.c', 'meter.c',
 )
 executable('lease-cycles', 'lease-cycles.c', dependencies: libpmcclient_dep, export_dynamic: true)
 configure_file(input: 'daemon-cost', output: 'daemon-cost', copy: true)
+configure_file(input: 'stat-cost', output: 'stat-cost', copy: true)
 
 if add_languages('cpp', required: false, native: false)
   executable('scope-cost', 'scope-cost.cpp', 'meter.c',

@@ -70,8 +70,8 @@ TEST(every_event_lands_on_a_counter_that_counts_it)
 					pmu_event_counters(&events[i], &type.core) & ~dead,
 				"trial %d: event %u is on an unsound counter", trial, i);
 		}
-		for (unsigned i = 0; i < plan.n_members; i++)
-			assert_int_equal(plan.on_dead_counters >> i & 1, dead >> counter[i] & 1);
+		FOR_EACH_BIT(member, plan.on_dead_counters)
+			assert_true(dead & BIT(counter[member]));
 	}
 	assert_true(n_planned > N_TRIALS / 2);
 }
