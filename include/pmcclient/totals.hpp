@@ -134,7 +134,8 @@ private:
 	void require_counts() const
 	{
 		if (clean() == 0)
-			throw error(-ENODATA, "no region was clean; print() says why");
+			throw error(-ENODATA, "no region was clean; print() says why",
+				    PMC_CAUSE_NO_CLEAN_REGION);
 	}
 
 	int record(pmc_session *from, const pmc_region &finished)
