@@ -91,6 +91,9 @@ int machine_cpuset_of(pid_t process, struct cpus *out);
 /* Moves the daemon off these CPUs, if it has others. */
 void machine_avoid(const struct cpus *leased);
 
+/* Needed each second while it avoids any. Otherwise it is taken to be starved, and moved back. */
+void machine_note_alive(void);
+
 /* Returns a socket that gets a message whenever a CPU goes offline or online, among other times. */
 int machine_hotplug_open(void);
 

@@ -17,7 +17,7 @@ daemon_dep = declare_dependency(link_with: daemon_lib, include_directories: daem
                                 dependencies: daemon_deps)
 
 pmcd = executable('pmcd',
-  'linux/devices.c', 'linux/events.c', 'linux/records.c', 'linux/settings.c', 'linux/watchdog.c',
+  'linux/affinity.c', 'linux/devices.c', 'linux/events.c', 'linux/records.c', 'linux/settings.c', 'linux/watchdog.c',
   link_whole: daemon_lib,
   dependencies: [daemon_deps, dependency('libcap')],
   install: true,

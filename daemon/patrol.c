@@ -29,6 +29,7 @@ static void make_round(sd_event *loop)
 	uint64_t now = host_now_ns();
 	struct error error;
 
+	machine_note_alive();
 	FOR_EACH_CPU(cpu, leased_cpus()) {
 		struct lease *lease = lease_on(cpu);
 

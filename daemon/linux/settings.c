@@ -86,18 +86,6 @@ int machine_cpuset_of(pid_t process, struct cpus *out)
 		       : cpus_online(out);
 }
 
-void machine_avoid(const struct cpus *leased)
-{
-	static struct cpus at_start;
-	struct cpus rest;
-
-	if (cpus_count(&at_start) == 0 && affinity_get(0, &at_start) < 0)
-		return;
-	rest = cpus_without(&at_start, leased);
-	if (affinity_set(0, &rest) < 0)
-		affinity_set(0, &at_start);
-}
-
 int machine_hotplug_open(void)
 {
 	const struct sockaddr_nl address = { .nl_family = AF_NETLINK,

@@ -398,6 +398,10 @@ void machine_avoid(const struct cpus *leased)
 	(void)leased;
 }
 
+void machine_note_alive(void)
+{
+}
+
 int machine_hotplug_open(void)
 {
 	int fd = sim_operation("watch hotplug") < 0 ? -1 : fcntl(hotplug[0], F_DUPFD_CLOEXEC, 0);
