@@ -63,8 +63,9 @@ struct that has one to its *sizeof* before passing it.
 
 *pmc_open*() starts counting a list of up to 16 _events_, such as
 "instructions,0xd1:0x10,l2-misses?,topdown". An item with *?* is optional.
-The library knows portable names and raw codes; *pmcctl encode* turns a vendor's
-name into a raw code. The session belongs to the calling thread.
+Vendors' names, such as "mem_load_retired.l3_miss", are looked up for each type
+of core in the catalog that *pmcctl catalog* builds. The session belongs to the
+calling thread.
 
 A thread that is pinned to one CPU, or names one, tries the *msr* route, which
 leases that CPU from *pmcd*(8). Then come *perf*, on which the process opens
@@ -357,7 +358,14 @@ route can count, the cause is that of the last route to give the returned errno.
 
 # ENVIRONMENT
 
-Both are ignored in a set-user-ID program.
+All are ignored in a set-user-ID program.
+
+*PMC_CATALOG_DIR*
+	The only folder of catalogs. Without it, the user's are in _pmcd/catalogs_
+	under *XDG_CACHE_HOME* or _~/.cache_, and the machine's in _/var/cache/pmcd_.
+
+*PMC_EVENT_DIR*
+	Use the catalog that *pmcctl*(1) last compiled from this folder of tables.
 
 *PMC_ROUTE*
 	*msr*, *perf* or *broker*: the only route to try, unless the options name

@@ -72,7 +72,7 @@ static int fits_on_x86(const struct pmu_venue *venue, const struct pmu_event *ev
 	struct padded_group padded;
 	int r = fits_by_placement(venue, events, n_events, error);
 
-	if (r == 0 && venue->core->uarch->leaks_to_sibling && cpu_sibling(trial->type->cpu) >= 0)
+	if (r == 0 && venue->core->uarch->leaks_to_sibling && host_booted_with_smt())
 		r = pmu_check_half_rule(venue->core, events, n_events,
 					trial->type->has_watchdog ? BIT(COUNTER_CYCLES) : 0, error);
 	for (unsigned i = 0; trial->type->shared_events_only && i < n_events; i++)

@@ -126,7 +126,7 @@ static bool read_event(const struct pmu_catalog *catalog, unsigned index, struct
 
 	if (index >= catalog->n_events || !read_slot(catalog, FIRST_EVENT_SLOT + index, slot) ||
 	    !read_record(catalog, slot, &record, sizeof(record), strings) ||
-	    record.rank > PMU_SOURCE_NONE || record.home > PMU_HOME_UNCORE)
+	    record.rank > PMU_SOURCE_NONE || record.home > PMU_HOME_PART)
 		return false;
 	out->event =
 		(struct pmu_event){ record.config, record.extra, record.counters, record.flags };

@@ -44,6 +44,7 @@ enum pmu_event_home {
 	PMU_HOME_THIS_CORE,
 	PMU_HOME_OTHER_CORE, /* a hybrid's other type of core has it; only the name is kept */
 	PMU_HOME_UNCORE,     /* it is counted outside the cores; only the name is kept */
+	PMU_HOME_PART, /* "EVENT+UMASK": no event, but the bits that the umask adds to others of EVENT */
 };
 
 struct pmu_catalog_event {

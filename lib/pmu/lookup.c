@@ -85,9 +85,35 @@ static int search_lists(const struct pmu_lookup *lookup, const char *name,
 {
 	int r = pmu_catalog_find_event(lookup->catalog, name, out, error);
 
+	if (r > 0 && out->home == PMU_HOME_PART)
+		return 0;
 	if (r > 0)
 		pmu_lookup_fit(out, lookup->core);
 	return r != 0 ? r : find_fixed(lookup->core, name, out);
+}
+
+/* libpfm4's "EVENT:UMASK:UMASK", from the parts that the catalog has of it. */
+static int join_umasks(const struct pmu_lookup *lookup, const char *name,
+		       struct pmu_catalog_event *out, struct error *error)
+{
+	int event_length = (int)strcspn(name, ".:"), n_parts = 0;
+	struct pmu_event joined = { 0 };
+	char part[PMU_ITEM_TEXT_SIZE];
+
+	for (const char *at = name + event_length; *at; n_parts++) {
+		int length = (int)strcspn(++at, ".:"), r;
+
+		snprintf(part, sizeof(part), "%.*s+%.*s", event_length, name, length, at);
+		r = pmu_catalog_find_event(lookup->catalog, part, out, error);
+		if (r <= 0 || out->home != PMU_HOME_PART)
+			return MIN(r, 0);
+		joined.config |= out->event.config;
+		joined.extra |= out->event.extra;
+		at += length;
+	}
+	out->event = joined;
+	out->home = PMU_HOME_THIS_CORE;
+	return n_parts > 1;
 }
 
 static int search(const struct pmu_lookup *lookup, const char *name, struct pmu_catalog_event *out,
@@ -95,7 +121,10 @@ static int search(const struct pmu_lookup *lookup, const char *name, struct pmu_
 {
 	int r = search_lists(lookup, name, out, error);
 
-	return r == 0 && lookup->combine ? lookup->combine(lookup->context, name, out) : r;
+	if (r != 0)
+		return r;
+	return lookup->combine ? lookup->combine(lookup->context, name, out)
+			       : join_umasks(lookup, name, out, error);
 }
 
 /* The grammar leaves in the name each word that might be a umask: "any", or a misspelt modifier. */
@@ -115,13 +144,8 @@ static int search_without_last_word(const struct pmu_lookup *lookup, const char 
 		return MIN(r, 0);
 	r = pmu_modifiers_add(modifiers, colon + 1, error);
 	if (r == -ENOENT && *lookup->catalog->about.libpfm_pmu && !strchr(colon, '='))
-		error_prefix(
-			error,
-			lookup->combine
-				? "libpfm4 has no umask '%s' that combines with %s, and it is an "
-				: "only `pmcctl encode` can combine a umask '%s' with %s, and it "
-				  "is an ",
-			colon + 1, out->name);
+		error_prefix(error, "libpfm4 has no umask '%s' that combines with %s, and it is an ",
+			     colon + 1, out->name);
 	return r < 0 ? -EINVAL : 1;
 }
 
@@ -179,7 +203,7 @@ static int explain_unknown(const struct pmu_lookup *lookup, const char *name, st
 
 		if (r < 0)
 			return r;
-		if (entry.home != PMU_HOME_UNCORE)
+		if (entry.home == PMU_HOME_THIS_CORE || entry.home == PMU_HOME_OTHER_CORE)
 			nearest_offer(&nearest, entry.name);
 	}
 	for (unsigned i = 0; i < nearest.n; i++) {

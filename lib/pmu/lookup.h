@@ -12,7 +12,7 @@ struct pmu_lookup {
 	const struct pmu_core *core;
 	const char *advice; /* how to get more names, for one that is unknown */
 
-	/* Optional: encodes a name that combines umasks, which no list can hold. */
+	/* Optional: has libpfm4 itself join several umasks, in place of the catalog's parts. */
 	bool (*combine)(void *context, const char *name, struct pmu_catalog_event *out);
 	void *context;
 };

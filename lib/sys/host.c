@@ -191,6 +191,16 @@ int host_paranoid(void)
 		       : (int)level;
 }
 
+bool host_booted_with_smt(void)
+{
+	char state[32], options[2048];
+
+	if (file_read("/sys/devices/system/cpu/smt/control", state, sizeof(state)) < 0 ||
+	    (strcmp(state, "on") != 0 && strcmp(state, "off") != 0))
+		return false;
+	return file_read("/proc/cmdline", options, sizeof(options)) < 0 || !strstr(options, "nosmt");
+}
+
 bool host_locked_down(void)
 {
 	char modes[128];

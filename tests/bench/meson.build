@@ -9,6 +9,8 @@ executable('region-cost', 'region-cost.c', 'others.c', 'meter.c',
   override_options: bench_options,
 )
 executable('lease-cycles', 'lease-cycles.c', dependencies: libpmcclient_dep, export_dynamic: true)
+executable('open-cost', 'open-cost.c', dependencies: libpmcclient_dep)
+configure_file(input: 'name-speed', output: 'name-speed', copy: true)
 configure_file(input: 'daemon-cost', output: 'daemon-cost', copy: true)
 configure_file(input: 'stat-cost', output: 'stat-cost', copy: true)
 

@@ -1,5 +1,5 @@
 foreach name : ['causes', 'descriptors',
-                'completion', 'encode', 'event-dir', 'info', 'leases', 'list', 'manual',
+                'catalog', 'completion', 'encode', 'event-dir', 'info', 'leases', 'list', 'manual',
                 'measuring', 'metrics', 'units']
   test('cli-' + name, find_program(meson.current_source_dir() / name),
     env: {'PMCCTL': pmcctl.full_path(), 'PMCD_SIM': pmcd_sim.full_path(),

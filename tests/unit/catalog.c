@@ -25,6 +25,8 @@ static struct pmu_catalog_event events[] = {
 	TABLE("MODULE.READS", .event = { 0x01d6, 0x1 }, .msr = 0x3e0),
 	{ "SMALL.ONLY", .rank = PMU_SOURCE_PERF, .home = PMU_HOME_OTHER_CORE },
 	{ "l3_lookups", .rank = PMU_SOURCE_PERF, .home = PMU_HOME_UNCORE },
+	{ "OFFCORE+READS", .home = PMU_HOME_PART, .event = { 0x012a, 0x1 } },
+	{ "OFFCORE+ANY_RESPONSE", .home = PMU_HOME_PART, .event = { 0x012a, 0x10000 } },
 	{ "LOADS.MISS", "shadowed", "libpfm4", PMU_SOURCE_LIBPFM, .event = { 0x99d1 } },
 };
 static struct pmu_catalog_metric metrics[] = {
@@ -218,6 +220,9 @@ TEST(names_are_bound_to_each_core)
 		  "Mine=0x32:0x0f:cmask=3:k " },
 		{ "arrowlake", "cycles,cpu_atom/anything/?,small.only?",
 		  "anything/=absent small.only=absent" },
+		{ "arrowlake", "OFFCORE:READS:ANY_RESPONSE:k", "=0x2a:0x01:config1=0x10001:k " },
+		{ "arrowlake", "offcore+reads", "unknown name" },
+		{ "arrowlake", "offcore:reads:other", "unknown name" },
 		{ "arrowlake", "small.only", "another kind of core" },
 		{ "arrowlake", "cycles,loads.mis?", "did you mean 'LOADS.MISS'" },
 		{ "arrowlake", "loads.nothing_near", "`pmcctl catalog update`" },

@@ -16,4 +16,12 @@ foreach name : ['attribution', 'broker', 'config', 'peer', 'undo-record']
        suite: 'unit')
 endforeach
 
+test('arm-tables',
+     executable('test-arm-tables', 'arm-tables.c',
+       objects: pmcctl.extract_objects('output.c', table_sources),
+       include_directories: '../../tools/pmcctl',
+       c_args: '-DTABLES="@0@"'.format(meson.project_source_root() / 'tests/cli/tables'),
+       dependencies: [unit_dep, json_dep, dependency('smartcols')]),
+     suite: 'unit')
+
 subdir('readers')

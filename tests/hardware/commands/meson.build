@@ -1,4 +1,5 @@
 if is_x86
+  executable('count-misses', 'count-misses.c', dependencies: libpmcclient_dep)
   executable('bare-rdpmc', 'bare-rdpmc.c')
   if get_option('b_sanitize') == 'none'
     executable('bare-rdpmc-static', 'bare-rdpmc.c', link_args: '-static', pie: false,
