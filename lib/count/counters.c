@@ -18,12 +18,15 @@ static uint64_t remembered[HOST_MAX_PMUS];
 static __attribute__((noinline)) void do_some_work(void)
 {
 	void *volatile next = &&round;
+	void *target;
 	int rounds = WORK_ROUNDS;
 
 round:
 	if (--rounds == 0)
 		next = &&done;
-	goto *next;
+	target = next;
+	__asm__("" : "+r"(target));
+	goto *target;
 done:
 	return;
 }

@@ -327,6 +327,8 @@ unsigned census_n_working(const struct census_entry *entry)
 
 const char *census_describe(const struct census_entry *entry, char buffer[CELL_SIZE])
 {
+	uint64_t untried =
+		pmu_core_usable(entry->core) & ~entry->proof.tried & ~BIT(COUNTER_METRICS);
 	char names[COUNTER_NAMES_SIZE];
 
 	if (!entry->proof.tried)
@@ -335,6 +337,9 @@ const char *census_describe(const struct census_entry *entry, char buffer[CELL_S
 	if (entry->proof.dead && census_n_working(entry) > 0)
 		text_append(buffer, CELL_SIZE, " (dead: %s)",
 			    pmu_counter_names(entry->proof.dead, names));
+	if (untried)
+		text_append(buffer, CELL_SIZE, " (left out: %s)",
+			    pmu_counter_names(untried, names));
 	return buffer;
 }
 
