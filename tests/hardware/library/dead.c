@@ -206,21 +206,29 @@ static void one_dies_under_a_lease(void)
 	CHECK_FAILS(pmc_verify(first), -ESTALE, "stood still");
 }
 
-/* As Linux does from 7.0 on to a counter of its own, such as the guard's. */
+static void set_bar(bool barred)
+{
+	uint64_t control = root_read_msr(MSR_FIXED_CTR_CTRL) & ~RDPMC_BAR_FIXED(0);
+
+	root_write_msr(MSR_FIXED_CTR_CTRL, control | (barred ? RDPMC_BAR_FIXED(0) : 0));
+}
+
+/* pmcd watches this bit only for the guard, so on another counter it is the library's to find. */
 static void rdpmc_is_barred(void)
 {
-	struct pmc_session *first = open_here("ref-cycles"), *second;
-	uint32_t control = pmu_control_msr(&here.core, COUNTER_REF_CYCLES);
-	int64_t added;
+	struct pmc_session *first = open_here("instructions,ref-cycles"), *second;
 
-	root_write_msr(control, root_read_msr(control) | RDPMC_BAR_FIXED(2));
-	second = open_here("ref-cycles");
+	CHECK_EQUAL(describe(first).flags, 0);
+	CHECK(added_by_1000_passes(first, 1) > 0);
+	set_bar(true);
+	second = open_here("instructions");
 	CHECK(describe(second).flags & PMC_SESSION_SYSCALLS);
-	added = added_by_1000_passes(second, 0);
-	CHECK_WITHIN(added, 5000, 10000);
+	CHECK_WITHIN(added_by_1000_passes(second, 0), 9000, 2000);
 	CHECK_EQUAL(pmc_close(second), 0);
-	if (!(describe(first).flags & PMC_SESSION_SYSCALLS))
-		CHECK_EQUAL(pmc_close(first), -ESTALE);
+	CHECK_EQUAL(pmc_verify(first), -ESTALE);
+	CHECK_EQUAL(pmc_error_cause(), PMC_CAUSE_MISCOUNT);
+	set_bar(false);
+	CHECK_EQUAL(pmc_close(first), 0);
 }
 
 static const struct trial trials[] = {
