@@ -57,7 +57,7 @@ static void leave_user_mode(mcontext_t *context)
 	machine.rseq.critical_section = 0;
 	if (!section || context->gregs[REG_RIP] - section->start >= section->length)
 		return;
-	machine.faulted |= ((const uint32_t *)section->abort)[-1] != X86_RSEQ_SIGNATURE;
+	machine.faulted |= memcmp((char *)section->abort - 4, &(uint32_t){ X86_RSEQ_SIGNATURE }, 4) != 0;
 	context->gregs[REG_RIP] = (greg_t)section->abort;
 }
 
