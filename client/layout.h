@@ -20,14 +20,13 @@
 
 /* Each route's state, from the start of the session. */
 #define MSR_FIRST_COUNTS 304
-#define MSR_BACKWARDS_SHIFT 320
-#define MSR_BACKWARDS_BIT 336
-#define MSR_BEGIN_MOVED 344
-#define MSR_END_MOVED 352
-#define MSR_END_DISTURBED 360
-#define MSR_SNAPSHOT_BITS 368
-#define MSR_CPU 376
-#define MSR_INDEX 380
+#define MSR_JUMP_BITS 320
+#define MSR_BEGIN_MOVED 336
+#define MSR_END_MOVED 344
+#define MSR_END_DISTURBED 352
+#define MSR_SNAPSHOT_BITS 360
+#define MSR_CPU 368
+#define MSR_INDEX 372
 
 #define PERF_FOLLOW_THREAD 304
 #define PERF_END_DISTURBED 312

@@ -5,15 +5,14 @@
  * A region's snapshot is the word on the lease's status page.
  */
 #include <sched.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #include "route-msr.h"
 
-/* A true count that large spans an epoch of the status page, and is flagged for that. */
-#define HIGHEST_BACKWARDS_BIT 46u
-
 SITS_AT(struct msr_state, first_counts, MSR_FIRST_COUNTS - ROUTE_STATE);
-SITS_AT(struct msr_state, backwards_shift, MSR_BACKWARDS_SHIFT - ROUTE_STATE);
-SITS_AT(struct msr_state, backwards_bit, MSR_BACKWARDS_BIT - ROUTE_STATE);
+SITS_AT(struct msr_state, jump_bits, MSR_JUMP_BITS - ROUTE_STATE);
 SITS_AT(struct msr_state, begin_moved, MSR_BEGIN_MOVED - ROUTE_STATE);
 SITS_AT(struct msr_state, end_moved, MSR_END_MOVED - ROUTE_STATE);
 SITS_AT(struct msr_state, end_disturbed, MSR_END_DISTURBED - ROUTE_STATE);
@@ -176,7 +175,7 @@ static unsigned end_moved(struct pmc_session *session, struct region *region)
 	return region_finish(session, region, PMC_SPOILED_MOVED | page_verdict(session, region));
 }
 
-static bool ran_backwards(const struct pmc_session *session, struct region *region)
+static bool has_jumped(const struct pmc_session *session, struct region *region)
 {
 	const struct hot *hot = &session->hot;
 	const uint64_t *slots = region->lanes + hot->slots_offset / sizeof(uint64_t);
@@ -185,7 +184,7 @@ static bool ran_backwards(const struct pmc_session *session, struct region *regi
 	for (unsigned lane = 0; lane < hot->n_lanes; lane++)
 		if (msr_of(session)->index[lane] != RDPMC_METRICS &&
 		    lanes[lane] / (lanes + lane == slots ? hot->slots_width : 1) &
-			    msr_of(session)->backwards_bit)
+			    msr_of(session)->jump_bits[0])
 			return true;
 	return false;
 }
@@ -195,7 +194,7 @@ static unsigned end_disturbed(struct pmc_session *session, struct region *region
 {
 	unsigned verdict = page_verdict(session, region);
 
-	if (!(verdict & (PMC_SPOILED_LEASE | PMC_SPOILED_DAEMON)) && ran_backwards(session, region))
+	if (!(verdict & (PMC_SPOILED_LEASE | PMC_SPOILED_DAEMON)) && has_jumped(session, region))
 		verdict |= PMC_SPOILED_RESET;
 	return region_finish(session, region, verdict);
 }
@@ -215,18 +214,45 @@ static unsigned end_without_rseq(struct pmc_session *session, struct region *reg
 	return msr_of(session)->unrolled.end(session, region);
 }
 
+/*
+ * No count reaches a quarter of its counter's range without spanning an epoch of the status page.
+ * One that does has met a write: another program's, or the kernel's as it reloads the guard. To
+ * show the reload, the guard's top bit is kept too, which pmcd leaves out of its width.
+ */
+static void watch_for_jumps(struct pmc_session *session)
+{
+	struct msr_state *msr = msr_of(session);
+	uint64_t jump_bits = 0;
+
+	for (unsigned lane = 0; lane < session->hot.n_lanes; lane++) {
+		int event = session->maps[0].lane_event[lane];
+
+		if (event == PMU_ABSENT || msr->index[lane] == RDPMC_METRICS)
+			continue;
+		session->hot.mask[lane] = low_bits(pmu_counter_width(
+			&msr->tenancy.core, tenancy_counter(&msr->tenancy, event)->number));
+		jump_bits |= ~(session->hot.mask[lane] >> 2);
+	}
+	msr->jump_bits[0] = msr->jump_bits[1] = jump_bits;
+}
+
+/* Cores from before about 2008 lack it, and are read through the socket. */
+static bool has_ptest(void)
+{
+	unsigned eax, ebx, ecx, edx;
+
+	return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_SSE4_1;
+}
+
 void msr_use_rdpmc(struct pmc_session *session)
 {
 	extern const struct reader msr_readers[MAX_ITEM_LANES], msr_topdown_readers[MAX_MSR_LANES];
 	bool has_topdown = session->maps[0].selection.topdown_item != PMU_ABSENT;
 	struct msr_state *msr = msr_of(session);
-	unsigned backwards = HIGHEST_BACKWARDS_BIT;
 
-	for (unsigned lane = 0; lane < session->hot.n_lanes; lane++)
-		if (session->hot.mask[lane])
-			backwards = MIN(backwards, count_bits(session->hot.mask[lane]) - 1);
-	msr->backwards_bit = BIT(backwards);
-	msr->backwards_shift[0] = 63 - backwards;
+	if (!has_ptest())
+		return;
+	watch_for_jumps(session);
 	msr->first_counts[0] = msr->index[0] == RDPMC_METRICS ? 0 : UINT64_MAX;
 	msr->first_counts[1] = UINT64_MAX;
 	msr->begin_moved = begin_moved;

@@ -168,17 +168,14 @@ function \name
 	scale_slots
 	.endif
 	.if \n & 1
-	test MSR_BACKWARDS_BIT(%rdi), %rax
+	test MSR_JUMP_BITS(%rdi), %rax
 	jnz msr_end_disturbed
 	.endif
-	/* The lock only goes up, so adding the lanes' backwards bits cannot hide a change. */
 	.if \n > 1
-	psllq MSR_BACKWARDS_SHIFT(%rdi), %xmm2
-	movmskpd %xmm2, %ecx
-	add AT_SWITCH_LOCK(%rdi), %ecx
-	.else
-	mov AT_SWITCH_LOCK(%rdi), %ecx
+	ptest MSR_JUMP_BITS(%rdi), %xmm2
+	jnz msr_end_disturbed
 	.endif
+	mov AT_SWITCH_LOCK(%rdi), %ecx
 	cmp REGION_SWITCHES(%rsi), %ecx
 	jne msr_end_disturbed
 	mov AT_STATUS(%rdi), %rax

@@ -7,8 +7,7 @@
 struct __attribute__((may_alias)) msr_state {
 	/* The readers in assembly use these. They leave by the pointers when anything is amiss. */
 	uint64_t first_counts[2]; /* all ones for each of the first two lanes that is a count */
-	uint64_t backwards_shift[2];
-	uint64_t backwards_bit; /* a count with it set is negative: someone wrote the counter */
+	uint64_t jump_bits[2]; /* twice: those that show a count to be negative, or far too large */
 	begin_reader *begin_moved;
 	end_reader *end_moved, *end_disturbed;
 	uint64_t snapshot_bits; /* of the status word */

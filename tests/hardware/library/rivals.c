@@ -173,7 +173,8 @@ static void counters_wrap(void)
 		CHECK(root_read_msr(msr) > top / 2);
 		for (int i = 0; i < 400; i++)
 			watch_once(&watch);
-		CHECK(root_read_msr(msr) < top / 2);
+		/* Past the wrap, the kernel reloads the guard to half its range. */
+		CHECK((root_read_msr(msr) & top / 2) < top / 4);
 		CHECK_EQUAL(pmc_verify(watch.session), 0);
 	}
 	CHECK(watch.n_right > 400);
@@ -215,7 +216,7 @@ static void the_counter_of_slots_is_set_back(void)
 	msr = pmu_counter_msr(&here.core, counter_of(&watch, 0));
 	work_plain(10000000);
 	pmc_begin(watch.session, &region);
-	root_write_msr(msr, root_read_msr(msr) - 50000000);
+	root_write_msr(msr, 0);
 	CHECK(pmc_end(watch.session, &region) & PMC_SPOILED_RESET);
 	CHECK_EQUAL(region.valid, 0);
 }

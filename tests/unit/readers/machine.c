@@ -57,7 +57,8 @@ static void leave_user_mode(mcontext_t *context)
 	machine.rseq.critical_section = 0;
 	if (!section || context->gregs[REG_RIP] - section->start >= section->length)
 		return;
-	machine.faulted |= memcmp((char *)section->abort - 4, &(uint32_t){ X86_RSEQ_SIGNATURE }, 4) != 0;
+	machine.faulted |=
+		memcmp((char *)section->abort - 4, &(uint32_t){ X86_RSEQ_SIGNATURE }, 4) != 0;
 	context->gregs[REG_RIP] = (greg_t)section->abort;
 }
 
@@ -117,6 +118,8 @@ static void disturb_lease(void)
 		*machine.status |= STATUS_DAEMON_DIED;
 	if (machine.disturbance == EPOCH_PASSES)
 		*machine.status += FIELD_PUT(STATUS_EPOCH, 1);
+	if (machine.disturbance == GUARD_IS_RELOADED)
+		add(machine.event, BIT(machine.shape.width - 1) + 1);
 	/* By more than the region counts. No reader can see less, or a step forward. */
 	if (machine.disturbance == COUNTER_IS_SET_BACK)
 		add(machine.event,
@@ -258,13 +261,15 @@ static void grant_lease(struct pmc_session *session)
 	msr->status = machine.status = (uint64_t *)((char *)session + AT_STATUS);
 	msr->switch_page = machine.switch_page = (void *)((char *)session - 2L * X86_PAGE);
 	msr->tenancy.cpu = CPU;
+	msr->tenancy.core.gp_width = machine.shape.width;
 	for (unsigned event = 0; event < machine.n_events; event++) {
 		bool is_metrics = event == 0 && machine.shape.reads_metrics;
 
 		msr->tenancy.event_counter[event] = event;
 		msr->tenancy.lease.counters[event] = (struct wire_counter){
 			.number = is_metrics ? COUNTER_METRICS : event,
-			.width = is_metrics ? 64 : machine.shape.width,
+			/* Any of them might be the guard, for which pmcd gives one bit less. */
+			.width = is_metrics ? 64 : machine.shape.width - event % 2,
 		};
 		add(event, random_one_in(machine.random, 4) ? UINT64_MAX - WORK / 2
 							    : random_next(machine.random));

@@ -35,6 +35,7 @@ enum disturbance {
 	LEASE_ENDS,
 	DAEMON_DIES,
 	EPOCH_PASSES,
+	GUARD_IS_RELOADED,
 	COUNTER_IS_SET_BACK,
 	/* Through perf. */
 	COUNTER_IS_RELOADED,

@@ -56,6 +56,7 @@ TEST(each_disturbance_has_its_verdict)
 		{ false, DAEMON_DIES, PMC_SPOILED_DAEMON },
 		{ false, EPOCH_PASSES, PMC_SPOILED_RESET },
 		{ false, COUNTER_IS_SET_BACK, PMC_SPOILED_RESET },
+		{ false, GUARD_IS_RELOADED, PMC_SPOILED_RESET },
 		{ true, SIGNAL, 0 },
 		{ true, SWITCH, 0 },
 		{ true, FORK, PMC_SPOILED_THREAD },
