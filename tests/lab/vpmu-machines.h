@@ -98,6 +98,7 @@ static const struct event cove_events[] = {
 	{ 0xa4, 0x08, EXACT, MISPREDICT_SLOTS, 0x1 },
 	{ 0xa4, 0x10, EXACT, MEMORY_BOUND },
 	{ 0x47, 0x00, 0xf0, MISS_CYCLES, 0xf, .any_cmask = true },
+	{ 0x46, 0x08, EXACT, MISS_CYCLES },
 	{ 0xa3, 0x10, EXACT, MEMORY_STALL_CYCLES, .any_cmask = true },
 	{ 0x12, 0x10, EXACT, WALK_CYCLES, 0xf, .any_cmask = true },
 	{ 0x12, 0x02, 0xf3, PAGE_WALKS, 0xf },
