@@ -14,24 +14,16 @@ static bool sibling_is_doubted(struct pmc_session *session)
 	return !session_is_ours(session) || sibling_watch_doubts(&session->sibling);
 }
 
-bool region_breakdown(struct pmc_session *session, const struct region *region,
-		      struct pmu_breakdown *out)
+struct sample region_sample(struct pmc_session *session, const struct lane_map *map,
+			    const struct region *region)
 {
-	const struct lane_map *map = region_map(session, region);
-	const struct pmu_selection *selection;
+	const struct pmu_selection *selection = &map->selection;
+	const uint64_t *lanes = region->lanes + MAX_HELPERS - map->n_helpers;
+	const int *lane = map->input_lane;
+	uint64_t slots = lanes[lane[0]];
 	struct pmu_topdown_sample metrics = { 0 };
 	struct sample sample = { 0 };
-	const uint64_t *lanes;
-	const int *lane;
-	uint64_t slots;
 
-	if (!map || map->selection.topdown_item == PMU_ABSENT ||
-	    !(region->outcome.valid & BIT(map->selection.topdown_item)))
-		return false;
-	selection = &map->selection;
-	lanes = region->lanes + MAX_HELPERS - map->n_helpers;
-	lane = map->input_lane;
-	slots = lanes[lane[0]];
 	for (unsigned helper = 0; helper < map->n_helpers; helper++)
 		sample.value[map->lane_event[helper]] = lanes[helper];
 	sample.value[selection->input_event[0]] = slots / selection->formula.width;
@@ -49,7 +41,20 @@ bool region_breakdown(struct pmc_session *session, const struct region *region,
 		sample.uncertain_slots = (double)session->overhead_slots;
 	}
 	sample.sibling_doubt = session->sibling.active && sibling_is_doubted(session);
-	sample_breakdown(&sample, selection, out);
+	return sample;
+}
+
+bool region_breakdown(struct pmc_session *session, const struct region *region,
+		      struct pmu_breakdown *out)
+{
+	const struct lane_map *map = region_map(session, region);
+	struct sample sample;
+
+	if (!map || map->selection.topdown_item == PMU_ABSENT ||
+	    !(region->outcome.valid & BIT(map->selection.topdown_item)))
+		return false;
+	sample = region_sample(session, map, region);
+	sample_breakdown(&sample, &map->selection, out);
 	return true;
 }
 

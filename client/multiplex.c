@@ -6,26 +6,26 @@ int multiplex_open(struct pmc_session *session, unsigned index, const struct gro
 {
 	const struct core_type *type = &perf_of(session)->types.type[index];
 	struct pmu_selection *all = &session->maps[index].selection, one;
+	const struct counted_items items = session_items(session, index);
 	struct owned_group *alone = calloc(PMC_MAX_EVENTS, sizeof(*alone));
 
 	perf_of(session)->events[index].alone = alone;
 	if (!alone)
 		return error_no_memory(error);
-	*all = (struct pmu_selection){ .n_items = session->n_items, .topdown_item = PMU_ABSENT };
+	*all = (struct pmu_selection){ .n_items = items.n, .topdown_item = PMU_ABSENT };
 	for (unsigned input = 0; input < PMU_MAX_INPUTS; input++)
 		all->input_event[input] = PMU_ABSENT;
 
-	for (unsigned item = 0; item < session->n_items; item++) {
+	for (unsigned item = 0; item < items.n; item++) {
 		int r;
 
-		if (pmu_item_is_topdown(&session->items[item]))
+		if (pmu_item_is_topdown(&items.item[item]))
 			return error_set(
 				error, PMC_CAUSE_BAD_ARGUMENT,
 				"top-down cannot be multiplexed; give it a session of its own");
 		all->item_event[item] = PMU_ABSENT;
-		r = group_select(&one, source, type, &session->items[item], 1, error);
-		if (r < 0 && error->cause == PMC_CAUSE_NO_SUCH_EVENT &&
-		    session->items[item].optional)
+		r = group_select(&one, source, type, &items.item[item], 1, error);
+		if (r < 0 && error->cause == PMC_CAUSE_NO_SUCH_EVENT && items.item[item].optional)
 			continue;
 		if (r == 0)
 			r = owned_group_open(&alone[item], source, type, one.events, 1, error);
@@ -73,7 +73,7 @@ static unsigned end(struct pmc_session *session, struct region *region)
 	if (!map)
 		return region_finish(session, region, PMC_SPOILED_NOT_COUNTED);
 
-	for (unsigned item = 0; item < session->n_items; item++) {
+	for (unsigned item = 0; item < map->selection.n_items; item++) {
 		struct perf_reading reading;
 		uint64_t enabled, running;
 
@@ -98,6 +98,7 @@ static unsigned end(struct pmc_session *session, struct region *region)
 						  (double)running);
 		}
 	}
+	counted &= ~session_items(session, map - session->maps).hidden;
 	region->outcome =
 		(struct region_outcome){ counted, verdict, session->hot.clean.next_check };
 	return verdict;

@@ -47,10 +47,11 @@ static unsigned item_of_lane(const struct lane_map *map, unsigned lane)
 int proof_explain(const struct pmc_session *session, const struct lane_map *map, unsigned lane,
 		  struct error *error)
 {
-	return error_set(error, PMC_CAUSE_DEAD_COUNTERS,
-			 "a counter of '%s' stood still while the thread ran, as when a hypervisor "
-			 "has nothing behind it; see `pmcctl doctor`",
-			 session->items[item_of_lane(map, lane)].text);
+	return error_set(
+		error, PMC_CAUSE_DEAD_COUNTERS,
+		"a counter of '%s' stood still while the thread ran, as when a hypervisor "
+		"has nothing behind it; see `pmcctl doctor`",
+		session_items(session, map - session->maps).item[item_of_lane(map, lane)].text);
 }
 
 /* The lanes stay where they are, so that the route's reader need not change. */
@@ -64,7 +65,7 @@ static void make_absent(struct pmc_session *session, unsigned item)
 	map->must_move &= ~BIT(lane);
 	map->lane_event[lane] = map->selection.item_event[item] = PMU_ABSENT;
 	map->valid &= ~BIT(item);
-	session->hot.clean.valid = map->valid;
+	session->hot.clean.valid &= ~BIT(item);
 	session->hot.mask[lane] = 0;
 }
 
@@ -77,7 +78,8 @@ int proof_at_open(struct pmc_session *session, struct error *error)
 		unsigned item = item_of_lane(map, lane);
 
 		make_absent(session, item);
-		if (!session->items[item].optional || !map->valid)
+		if (!session_items(session, session->current_map).item[item].optional ||
+		    !map->valid)
 			return proof_explain(session, map, lane, error);
 	}
 	return 0;

@@ -7,9 +7,6 @@
 /* So many cycles, instructions or slots take longer than any step of reference cycles. */
 #define LONG_WORK 100000
 
-/* With these, the counts are still what the counters saw. */
-#define COUNTS_STAND (PMC_SPOILED_SWITCHED | PMC_SPOILED_MULTIPLEXED)
-
 SITS_AT(struct pmc_session, hot.reader.begin, HOT_BEGIN);
 SITS_AT(struct hot, reader.end, HOT_END);
 SITS_AT(struct hot, rseq, HOT_RSEQ);
@@ -100,7 +97,7 @@ void session_use_map(struct pmc_session *session, unsigned index)
 	struct hot *hot = &session->hot;
 
 	session->current_map = index;
-	hot->clean.valid = map->valid;
+	hot->clean.valid = map->valid & ~session_items(session, index).hidden;
 	hot->n_lanes = map->n_lanes;
 	hot->helper_bytes = map->n_helpers * sizeof(uint64_t);
 	hot->slots_offset =

@@ -125,9 +125,15 @@ static int take_lease(struct pmc_session *session, const struct pmc_options *opt
 {
 	struct tenancy *tenancy = &msr_of(session)->tenancy;
 	int r = tenancy_describe(tenancy, &session->connection, session->cpu, error);
+	struct counted_items items;
 
 	if (r == 0)
-		r = tenancy_select(tenancy, session->items, session->n_items, true, error);
+		r = session_plan_metrics(session, (const struct pmu_core *[]){ &tenancy->core }, 1,
+					 error);
+	if (r < 0)
+		return r;
+	items = session_items(session, 0);
+	r = tenancy_select(tenancy, items.item, items.n, true, error);
 	if (r == -ENOSPC && !options->route && !options->scope && tenancy->core.kernel_only)
 		r = error_set(error, PMC_CAUSE_WRONG_ROUTE,
 			      "the events do not fit without counter 3, which on this CPU only the "
@@ -137,7 +143,7 @@ static int take_lease(struct pmc_session *session, const struct pmc_options *opt
 		/* The simulator's CPUs need not exist here. */
 		r = tenancy->flags & WIRE_SIMULATED ? 0 : r;
 	}
-	return r < 0 ? r : tenancy_take(tenancy, session->items, 0, true, error);
+	return r < 0 ? r : tenancy_take(tenancy, items.item, 0, true, error);
 }
 
 static void remember_totals(struct msr_state *msr)
@@ -223,7 +229,7 @@ static unsigned read_running(struct pmc_session *session, struct region *running
 	}
 	if (!msr_of(session)->rebased)
 		return verdict;
-	FOR_EACH_BIT(item, running->outcome.valid)
+	FOR_EACH_BIT(item, verdict & ~COUNTS_STAND ? 0 : map->valid)
 		running->lanes[MAX_HELPERS + item] +=
 			msr_of(session)->carry[map->n_helpers + item] *
 			((int)item == map->selection.topdown_item ? session->hot.slots_width : 1);

@@ -60,7 +60,7 @@ static unsigned read_running(struct pmc_session *session, struct region *running
 		running->lanes[MAX_HELPERS + item] =
 			valid & BIT(item) ? sums[item] - perf->base[item] : 0;
 	running->outcome = session->hot.clean;
-	running->outcome.valid = valid;
+	running->outcome.valid = valid & session->hot.clean.valid;
 	return 0;
 }
 
@@ -115,7 +115,8 @@ static int open_pinned(struct pmc_session *session, unsigned index,
 	const struct core_type *type = &perf_of(session)->types.type[index];
 	struct owned_group *owned = &perf_of(session)->events[index].owned;
 	struct pmu_selection *selection = &session->maps[index].selection;
-	int r = group_select(selection, source, type, session->items, session->n_items, error);
+	const struct counted_items items = session_items(session, index);
+	int r = group_select(selection, source, type, items.item, items.n, error);
 
 	if (r == 0)
 		r = owned_group_open(owned, source, type, selection->events, selection->n_events,
@@ -168,7 +169,8 @@ static int open_types(struct pmc_session *session, const struct group_source *so
 		}
 		release_events(&perf->events[i], false);
 		session->maps[i] = (struct lane_map){ 0 };
-		if (!core_type_may_fail(type, session->items, session->n_items, r))
+		if (!core_type_may_fail(type, session_items(session, i).item,
+					session_items(session, i).n, r))
 			return error_pass(error, r, &reason);
 		if (type->in_affinity)
 			excused = error_pass(error, r, &reason);
@@ -205,6 +207,16 @@ static int open_with_reader(struct pmc_session *session, bool multiplex, struct 
 	return open_types(session, &source, error);
 }
 
+static int plan_metrics(struct pmc_session *session, struct error *error)
+{
+	const struct core_types *types = &perf_of(session)->types;
+	const struct pmu_core *cores[HOST_MAX_PMUS];
+
+	for (unsigned i = 0; i < types->n; i++)
+		cores[i] = &types->type[i].core;
+	return session_plan_metrics(session, cores, types->n, error);
+}
+
 static int open_groups(struct pmc_session *session, const struct pmc_options *options,
 		       struct error *error)
 {
@@ -220,6 +232,8 @@ static int open_groups(struct pmc_session *session, const struct pmc_options *op
 		r = session_pin(session, options->cpu, error);
 	if (r == 0)
 		r = core_types_find(&perf->types, error);
+	if (r == 0)
+		r = plan_metrics(session, error);
 	if (r < 0)
 		return r;
 	session->n_maps = perf->types.n;

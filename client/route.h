@@ -18,6 +18,7 @@
 #include "count/connection.h"
 #include "count/cpu-load.h"
 #include "layout.h"
+#include "metrics.h"
 #include "pmcclient.h"
 #include "pmu/selection.h"
 #include "process.h"
@@ -34,6 +35,9 @@
 
 #define NO_SNAPSHOT UINT64_MAX  /* the region never began, or is a sum with no single start */
 #define SNAPSHOT_MAP BITS(7, 0) /* with several lane maps, the one that the region began with */
+
+/* With these verdicts, the counts are still what the counters saw. */
+#define COUNTS_STAND (PMC_SPOILED_SWITCHED | PMC_SPOILED_MULTIPLEXED)
 
 #define SITS_AT(type, member, offset) \
 	static_assert(offsetof(type, member) == (offset), #member " has moved")
@@ -132,6 +136,8 @@ struct pmc_session {
 	struct host_catalogs catalogs; /* mapped only while it opens */
 	struct pmu_item items[PMC_MAX_EVENTS];
 	unsigned n_items;
+	uint32_t default_rings;      /* 0 for user mode */
+	struct metric_plan *metrics; /* NULL if the list has none */
 	struct lane_map maps[HOST_MAX_PMUS];
 	unsigned n_maps, current_map;
 	struct connection connection;
@@ -151,6 +157,25 @@ extern _Thread_local uint64_t thread_token __attribute__((tls_model("initial-exe
 static inline bool session_is_ours(const struct pmc_session *session)
 {
 	return *session->hot.owner == thread_token;
+}
+
+/* Comes before the events are chosen. @cores has the type of core of each lane map. */
+int session_plan_metrics(struct pmc_session *session, const struct pmu_core *const *cores,
+			 unsigned n_cores, struct error *error);
+
+/* What lane map @index counts: the list, with any metrics replaced by their inputs. */
+struct counted_items {
+	const struct pmu_item *item;
+	unsigned n;
+	uint32_t hidden; /* the inputs, whose bits stay out of a region's valid */
+};
+
+static inline struct counted_items session_items(const struct pmc_session *session, unsigned index)
+{
+	const struct core_plan *plan = session->metrics ? &session->metrics->cores[index] : NULL;
+
+	return plan ? (struct counted_items){ plan->items, plan->n_items, plan->hidden }
+		    : (struct counted_items){ session->items, session->n_items };
 }
 
 /* Pins the thread until the session closes. */

@@ -60,8 +60,17 @@ static void session_free(struct pmc_session *session)
 	connection_close(&session->connection);
 	session_unpin(session);
 	checks_drop(session->checks);
+	metric_plan_drop(session->metrics);
 	munmap(area + 2 * page, page + sizeof(*session));
 	munmap(area, has_hole ? page : 2 * page);
+}
+
+int session_plan_metrics(struct pmc_session *session, const struct pmu_core *const *cores,
+			 unsigned n_cores, struct error *error)
+{
+	metric_plan_drop(TAKE_PTR(session->metrics));
+	return metric_plan_new(&session->metrics, session->items, session->n_items,
+			       session->default_rings, &session->catalogs, cores, n_cores, error);
 }
 
 struct attempt {
@@ -125,7 +134,8 @@ static bool lacks_level_2(const struct pmc_session *session)
 		const struct pmu_selection *selection = &session->maps[i].selection;
 
 		if (session->maps[i].core && selection->topdown_item != PMU_ABSENT &&
-		    session->items[selection->topdown_item].kind == PMU_ITEM_TOPDOWN2 &&
+		    session_items(session, i).item[selection->topdown_item].kind ==
+			    PMU_ITEM_TOPDOWN2 &&
 		    selection->formula.levels < 2 &&
 		    (session->n_maps == 1 || session->cpu < 0 || i == session->current_map))
 			return true;
@@ -201,8 +211,8 @@ static __attribute__((noinline)) int start(struct pmc_session *session, const ch
 	if (r < 0)
 		return r;
 	session->n_items = r;
-	if (options->flags & PMC_OPEN_KERNEL)
-		pmu_items_default_rings(session->items, session->n_items, PMU_EVENT_RINGS);
+	session->default_rings = options->flags & PMC_OPEN_KERNEL ? PMU_EVENT_RINGS : 0;
+	pmu_items_default_rings(session->items, session->n_items, session->default_rings);
 	session->connection.timeout_ms = options->timeout_ms;
 	session->cpu = choose_cpu(options);
 	wish.pinned = session->cpu >= 0;
@@ -345,19 +355,23 @@ int pmc_overhead(struct pmc_session *session, struct pmc_region *least)
 	struct pmc_region best = { 0 }, region;
 	struct error error;
 	unsigned verdict = 0;
+	uint32_t seen = 0;
 
 	if (check_owner(session, &error) < 0)
 		return api_result(-EPERM, &error);
 	for (int i = 0; i < OVERHEAD_TRIES; i++) {
 		pmc_begin(session, &region);
 		verdict = pmc_end(session, &region);
-		FOR_EACH_BIT(item, verdict ? 0 : region.valid) {
-			if (!(best.valid & BIT(item)) || region.count[item] < best.count[item])
+		if (verdict)
+			continue;
+		FOR_EACH_BIT(item, session->maps[session->current_map].valid) {
+			if (!(seen & BIT(item)) || region.count[item] < best.count[item])
 				best.count[item] = region.count[item];
-			best.valid |= BIT(item);
+			seen |= BIT(item);
 		}
+		best.valid |= region.valid;
 	}
-	if (!best.valid) {
+	if (!seen) {
 		char text[256];
 
 		error_set(&error, PMC_CAUSE_NO_CLEAN_REGION,
@@ -408,8 +422,15 @@ int pmc_describe_event(const struct pmc_session *session, unsigned item,
 	if (item >= session->n_items)
 		return api_fail(PMC_CAUSE_BAD_ARGUMENT,
 				"the session has no such item; count from 0 to n_events - 1");
-	event = selection->item_event[item];
 	ours.name = session->items[item].text;
+	if (session->metrics && session->metrics->metrics & BIT(item)) {
+		ours.available =
+			metric_is_available(&session->metrics->cores[session->current_map], item,
+					    session->maps[session->current_map].valid);
+		return api_copy_out(info, &ours, sizeof(ours),
+				    FIRST_SIZE(struct pmc_event_info, width));
+	}
+	event = selection->item_event[item];
 	ours.available = event != PMU_ABSENT;
 	if (ours.available)
 		ours.config = selection->events[event].config;

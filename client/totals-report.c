@@ -30,6 +30,26 @@ static void print_heading(const struct pmc_totals *totals, const char *title, FI
 				text_from_count(totals->by_cause[cause], count));
 }
 
+static void print_metric(const struct pmc_totals *totals, unsigned item, int width, FILE *stream)
+{
+	const struct metric_counts *part = totals->parts;
+	const struct planned_metric *metric;
+	struct pmc_metric_value value;
+	struct error reason;
+
+	fprintf(stream, "  %-*s ", width, totals->events[item].name);
+	if (metric_evaluate(part, totals->n_parts, item, &value, &reason) < 0) {
+		fprintf(stream, "%17s  (%s)\n", "no value", reason.text);
+		return;
+	}
+	metric = &part->plan->cores[part->core].metrics[item];
+	fprintf(stream, "%17.4g%s%s", value.value * metric->scale, metric->unit[0] ? " " : "",
+		metric->unit);
+	if (value.error > 0)
+		fprintf(stream, "  (within %.2g)", value.error * metric->scale);
+	fputc('\n', stream);
+}
+
 static void print_events(const struct pmc_totals *totals, FILE *stream)
 {
 	char count[4][TEXT_COUNT_SIZE];
@@ -42,6 +62,10 @@ static void print_events(const struct pmc_totals *totals, FILE *stream)
 	for (unsigned i = 0; i < totals->n_events; i++) {
 		const struct event_total *event = &totals->events[i];
 
+		if (totals->metrics & BIT(i)) {
+			print_metric(totals, i, width, stream);
+			continue;
+		}
 		if (event->regions == 0) {
 			fprintf(stream, "  %-*s %17s\n", width, event->name, "absent");
 			continue;

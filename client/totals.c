@@ -32,6 +32,9 @@ void pmc_totals_free(struct pmc_totals *totals)
 		return;
 	for (size_t i = 0; i < totals->n_awaited; i++)
 		checks_drop(totals->awaited[i].of);
+	for (unsigned i = 0; i < totals->n_parts; i++)
+		metric_plan_drop(totals->parts[i].plan);
+	free(totals->parts);
 	free(totals->awaited);
 	free(totals->unmeasured_reason);
 	free(totals);
@@ -107,6 +110,38 @@ static void add_event(struct event_total *into, uint64_t regions, uint64_t sum, 
 	into->regions += regions;
 }
 
+static struct metric_counts *find_part(const struct pmc_totals *totals,
+				       const struct metric_counts *like)
+{
+	for (unsigned i = 0; i < totals->n_parts; i++)
+		if (metric_counts_match(&totals->parts[i], like))
+			return &totals->parts[i];
+	return NULL;
+}
+
+static int make_room_for_parts(struct pmc_totals *totals, unsigned n)
+{
+	struct metric_counts *parts =
+		realloc(totals->parts, (totals->n_parts + n) * sizeof(*parts));
+
+	if (!parts)
+		return fail_for_memory();
+	totals->parts = parts;
+	return 0;
+}
+
+static void add_part(struct pmc_totals *totals, const struct metric_counts *counts)
+{
+	struct metric_counts *part = find_part(totals, counts);
+
+	if (part) {
+		metric_counts_add(part, counts);
+		return;
+	}
+	metric_plan_hold(counts->plan);
+	totals->parts[totals->n_parts++] = *counts;
+}
+
 int pmc_totals_add(struct pmc_totals *totals, struct pmc_session *session,
 		   const struct pmc_region *region)
 {
@@ -115,7 +150,8 @@ int pmc_totals_add(struct pmc_totals *totals, struct pmc_session *session,
 	const struct awaited_check check = { session->checks, inside->outcome.next_check };
 	unsigned verdict = region->spoiled;
 	struct pmu_breakdown breakdown;
-	bool is_new;
+	struct metric_counts counts;
+	bool is_new, has_metrics;
 	int r;
 
 	if (!verdict && map && region_still_lanes(map, inside, false))
@@ -123,6 +159,10 @@ int pmc_totals_add(struct pmc_totals *totals, struct pmc_session *session,
 	/* A session whose check is awaited has had its names compared already. */
 	is_new = verdict || !awaits(totals, check);
 	r = is_new && !verdict ? make_room(totals, 1) : 0;
+	has_metrics =
+		session->metrics && !verdict && region_metric_counts(session, inside, &counts);
+	if (r == 0 && has_metrics && !find_part(totals, &counts))
+		r = make_room_for_parts(totals, 1);
 	if (r == 0 && is_new)
 		r = adopt_names(totals,
 				(const char *)session->items + offsetof(struct pmu_item, text),
@@ -130,6 +170,7 @@ int pmc_totals_add(struct pmc_totals *totals, struct pmc_session *session,
 	if (r < 0)
 		return r;
 	totals->scopes |= BIT(session->route->scope);
+	totals->metrics |= session->metrics ? session->metrics->metrics : 0;
 	totals->simulated |= session->flags & PMC_SESSION_SIMULATED;
 	if (verdict) {
 		totals->spoiled++;
@@ -140,6 +181,8 @@ int pmc_totals_add(struct pmc_totals *totals, struct pmc_session *session,
 	if (is_new)
 		await(totals, check);
 	totals->clean++;
+	if (has_metrics)
+		add_part(totals, &counts);
 	FOR_EACH_BIT(item, region->valid & low_bits(totals->n_events))
 		add_event(&totals->events[item], 1, region->count[item], region->count[item],
 			  region->count[item]);
@@ -169,6 +212,8 @@ int pmc_totals_merge(struct pmc_totals *into, const struct pmc_totals *from)
 		return api_fail(PMC_CAUSE_BAD_ARGUMENT,
 				"totals cannot be merged into themselves; merge into another");
 	r = from->n_awaited ? make_room(into, from->n_awaited) : 0;
+	if (r == 0 && from->n_parts)
+		r = make_room_for_parts(into, from->n_parts);
 	if (r == 0 && from->n_events)
 		r = adopt_names(into,
 				(const char *)from->events + offsetof(struct event_total, name),
@@ -179,6 +224,9 @@ int pmc_totals_merge(struct pmc_totals *into, const struct pmc_totals *from)
 		if (!awaits(into, from->awaited[i]))
 			await(into, from->awaited[i]);
 	add_unmeasured(into, from->unmeasured, from->unmeasured_reason);
+	for (unsigned i = 0; i < from->n_parts; i++)
+		add_part(into, &from->parts[i]);
+	into->metrics |= from->metrics;
 	into->stale |= from->stale;
 	into->scopes |= from->scopes;
 	into->simulated |= from->simulated;
@@ -267,4 +315,14 @@ int pmc_totals_event(const struct pmc_totals *totals, unsigned item, struct pmc_
 int pmc_totals_topdown(const struct pmc_totals *totals, struct pmc_breakdown *breakdown)
 {
 	return unless_stale(totals, api_export_breakdown(&totals->breakdown, 0, breakdown));
+}
+
+int pmc_totals_metric(const struct pmc_totals *totals, unsigned item,
+		      struct pmc_metric_value *value)
+{
+	/* Until the first region, any item may be a metric. */
+	uint32_t metrics = totals->n_events ? totals->metrics : UINT32_MAX;
+
+	return unless_stale(totals,
+			    metric_export(totals->parts, totals->n_parts, metrics, item, 0, value));
 }

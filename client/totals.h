@@ -2,6 +2,7 @@
 #pragma once
 
 #include "checks.h"
+#include "metrics.h"
 #include "pmcclient.h"
 #include "pmu/topdown.h"
 
@@ -33,6 +34,9 @@ struct pmc_totals {
 	size_t n_awaited;
 	struct event_total events[PMC_MAX_EVENTS];
 	struct pmu_breakdown breakdown;
+	uint32_t metrics;            /* the items that are metrics */
+	unsigned n_parts;            /* one for each way in which their inputs were counted */
+	struct metric_counts *parts; /* each holds its plan */
 };
 
 bool totals_are_stale(const struct pmc_totals *totals);

@@ -290,6 +290,25 @@ int pmc_topdown(struct pmc_session *session, const struct pmc_region *region,
  */
 int pmc_topdown_reset(struct pmc_session *session);
 
+/* Metrics */
+
+struct pmc_metric_value {
+	uint32_t size;
+	uint32_t spoiled; /* the region's verdict */
+	double value;     /* as the expression gives it, so a share runs from 0 to 1; or NaN */
+	double error;     /* how far the rounding of PERF_METRICS can have moved it */
+};
+
+/**
+ * pmc_metric() - the value of a metric, such as "ipc", in a finished region
+ * @item: the metric's place in the list. It has no count, so its bit in `valid` is always clear.
+ *
+ * Return: 0; -ENODATA with a value of NaN, and the reason in pmc_error(); or -EINVAL if the item is
+ * not a metric.
+ */
+int pmc_metric(struct pmc_session *session, const struct pmc_region *region, unsigned item,
+	       struct pmc_metric_value *value);
+
 /* Totals. Each is for one thread at a time, and outlives the sessions that fed it. */
 
 struct pmc_totals_info {
@@ -328,11 +347,14 @@ void pmc_totals_add_unmeasured(struct pmc_totals *totals, const char *reason);
 int pmc_totals_describe(const struct pmc_totals *totals, struct pmc_totals_info *info);
 
 /*
- * The second is as pmc_topdown(), for all the clean regions together. If the totals are stale, both
- * fill in their struct and fail with -ESTALE. Verify or close the sessions first.
+ * The last two are as pmc_topdown() and pmc_metric(), for all the clean regions together. If the
+ * totals are stale, each fills in its struct and fails with -ESTALE. Verify or close the sessions
+ * first.
  */
 int pmc_totals_event(const struct pmc_totals *totals, unsigned item, struct pmc_event_total *total);
 int pmc_totals_topdown(const struct pmc_totals *totals, struct pmc_breakdown *breakdown);
+int pmc_totals_metric(const struct pmc_totals *totals, unsigned item,
+		      struct pmc_metric_value *value);
 
 /* Writes a report under @title, which may be NULL. Fails with -EIO. */
 int pmc_totals_print(const struct pmc_totals *totals, const char *title, FILE *stream);

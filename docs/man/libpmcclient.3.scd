@@ -37,6 +37,9 @@ int pmc_topdown(struct pmc_session *session,
                 struct pmc_breakdown *breakdown);
 int pmc_topdown_reset(struct pmc_session *session);
 
+int pmc_metric(struct pmc_session *session, const struct pmc_region *region,
+               unsigned item, struct pmc_metric_value *value);
+
 int pmc_totals_new(struct pmc_totals **out);
 void pmc_totals_free(struct pmc_totals *totals);
 int pmc_totals_add(struct pmc_totals *totals, struct pmc_session *session,
@@ -51,6 +54,8 @@ int pmc_totals_event(const struct pmc_totals *totals, unsigned item,
                      struct pmc_event_total *total);
 int pmc_totals_topdown(const struct pmc_totals *totals,
                        struct pmc_breakdown *breakdown);
+int pmc_totals_metric(const struct pmc_totals *totals, unsigned item,
+                      struct pmc_metric_value *value);
 int pmc_totals_print(const struct pmc_totals *totals, const char *title,
                      FILE *stream);
 ```
@@ -157,6 +162,18 @@ On Intel, *topdown2* reads 8-bit shares of all the slots since a reset. Call
 *pmc_topdown_reset*() just before a short region, and outside any other.
 Where it gives only level 1, *pmc_describe*() says so in _caveats_.
 
+# METRICS
+
+An item may be a metric: a portable one such as *ipc* or *l2-mpki*, or one of
+the vendor's from the core's catalog. *pmc_metric*() evaluates it on a finished
+region, and *pmc_totals_metric*() on the sums of totals. Both fail with
+*-ENODATA* and a value of NaN if it has none, and *pmc_error*() then says why.
+
+A metric has no count, so its bit in _valid_ is clear. Its inputs share the
+counters of the list's own events, and move no other item. Those that are not in
+the list take counters too, and count towards its 16 items. With *?* a metric is
+left without a value if they do not fit.
+
 # TOTALS
 
 *pmc_totals_add*() sums clean regions and counts spoiled ones by cause. Totals
@@ -167,8 +184,8 @@ Free what *pmc_totals_new*() made with *pmc_totals_free*().
 
 *pmc_totals_add_unmeasured*() counts a region that had no session; the report
 gives the first _reason_. Totals are stale once the check that follows a summed
-region finds that it may be wrong. *pmc_totals_event*() and
-*pmc_totals_topdown*() then fill in their struct and fail with *-ESTALE*.
+region finds that it may be wrong. *pmc_totals_event*(), *pmc_totals_metric*()
+and *pmc_totals_topdown*() then fill in their struct and fail with *-ESTALE*.
 
 # LIMITS
 
@@ -221,7 +238,7 @@ usually mends it. *CAUSES* below lists them.
 	*pmc_overhead*() met no clean region.
 
 *-ENODATA*, *-ERANGE*
-	There is no breakdown; there is one, but it cannot be right.
+	There is no breakdown, or a metric has no value; a breakdown cannot be right.
 
 *-ENOMEM*, *-EIO*
 	Out of memory or stack; anything unexpected.

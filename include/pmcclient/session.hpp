@@ -303,6 +303,16 @@ public:
 		return breakdown;
 	}
 
+	/* Throws -ENODATA, with the reason, if the metric has no value. */
+	double metric(const region &finished, unsigned item) const
+	{
+		auto result = detail::sized<pmc_metric_value>();
+
+		finished.require_clean();
+		detail::check(pmc_metric(get(), &finished.raw(), item, &result));
+		return result.value;
+	}
+
 	pmc_session_info info() const
 	{
 		auto info = detail::sized<pmc_session_info>();

@@ -95,7 +95,7 @@ public:
 		return info().stale != 0;
 	}
 
-	/* Both cover the clean regions. They throw -ESTALE if stale(), -ENODATA if there are none.
+	/* These cover the clean regions. They throw -ESTALE if stale(), -ENODATA if there are none.
 	 */
 	pmc_event_total event(unsigned item) const
 	{
@@ -115,6 +115,16 @@ public:
 		const guard held(lock_);
 		detail::check(pmc_totals_topdown(sums_.get(), &breakdown));
 		return breakdown;
+	}
+
+	double metric(unsigned item) const
+	{
+		auto result = detail::sized<pmc_metric_value>();
+
+		require_counts();
+		const guard held(lock_);
+		detail::check(pmc_totals_metric(sums_.get(), item, &result));
+		return result.value;
 	}
 
 	void print(const char *title = nullptr, FILE *stream = stdout) const

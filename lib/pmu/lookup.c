@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "pmu/metric.h"
 #include "pmu/modifiers.h"
 #include "pmu/uarch.h"
 
@@ -144,7 +145,8 @@ static int search_without_last_word(const struct pmu_lookup *lookup, const char 
 		return MIN(r, 0);
 	r = pmu_modifiers_add(modifiers, colon + 1, error);
 	if (r == -ENOENT && *lookup->catalog->about.libpfm_pmu && !strchr(colon, '='))
-		error_prefix(error, "libpfm4 has no umask '%s' that combines with %s, and it is an ",
+		error_prefix(error,
+			     "libpfm4 has no umask '%s' that combines with %s, and it is an ",
 			     colon + 1, out->name);
 	return r < 0 ? -EINVAL : 1;
 }
@@ -190,11 +192,17 @@ static int explain_unknown(const struct pmu_lookup *lookup, const char *name, st
 {
 	char guess[NEAREST_NAMES * (PMU_ITEM_TEXT_SIZE + 8)] = "";
 	struct nearest nearest = { .wanted = name };
+	struct pmu_catalog_metric metric;
 	struct pmu_catalog_event entry;
 
 	/* The search is slow, and a metric's inputs are tried by the hundred. */
 	if (!error)
 		return -ENOENT;
+	if (pmu_portable_metric(name) ||
+	    pmu_catalog_find_metric(lookup->catalog, name, &metric, NULL, NULL) > 0)
+		return error_set(error, PMC_CAUSE_UNKNOWN_NAME,
+				 "unknown name for an event: it is a metric; measure it with "
+				 "`pmcctl stat -M`");
 	for (enum pmu_name id = 0; id < PMU_NAMES; id++)
 		nearest_offer(&nearest, pmu_portable_names[id].name);
 	nearest_offer(&nearest, "topdown");

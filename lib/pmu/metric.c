@@ -285,10 +285,36 @@ int pmu_metric_evaluate(struct pmu_metric *metric, const double *counts, const c
 	return has_value(value) ? 0 : explain(metric, value, why, error);
 }
 
+/* Moves each count in turn as far as it may be off, and adds up what that does to the value. */
+double pmu_metric_error(struct pmu_metric *metric, double *counts, const double *errors)
+{
+	double value, bound = 0;
+
+	pmu_metric_evaluate(metric, counts, NULL, &value, NULL);
+	for (unsigned i = 0; i < metric->n_inputs; i++) {
+		double count = counts[i], most = 0;
+
+		for (int sign = -1; errors[i] > 0 && !isnan(count) && sign <= 1; sign += 2) {
+			double moved;
+
+			counts[i] = MAX(count + sign * errors[i], 0);
+			if (pmu_metric_evaluate(metric, counts, NULL, &moved, NULL) == 0)
+				most = MAX(most, MAX(moved - value, value - moved));
+		}
+		counts[i] = count;
+		bound += most;
+	}
+	return bound;
+}
+
 int pmu_metric_check(struct pmu_metric *metric, const char *const *why, struct error *error)
 {
-	double counts[PMU_METRIC_MAX_NAMES];
+	CLEANUP(freep) double *counts = calloc(metric->n_inputs + 1, sizeof(*counts));
 	struct pmu_value value;
+
+	/* The evaluation will say as much, only later. */
+	if (!counts)
+		return 0;
 
 	/* Any numbers will do that are unlikely to cancel. */
 	for (unsigned i = 0; i < metric->n_inputs; i++)

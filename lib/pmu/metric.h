@@ -50,6 +50,9 @@ void pmu_metric_free(struct pmu_metric *metric);
 int pmu_metric_evaluate(struct pmu_metric *metric, const double *counts, const char *const *why,
 			double *out, struct error *error);
 
+/* How far the value may be off, if each count may be off by its entry in @errors. */
+double pmu_metric_error(struct pmu_metric *metric, double *counts, const double *errors);
+
 /*
  * Before counting: fails as above if no counts could give it a value. Input i cannot be counted if
  * why[i] is not NULL.

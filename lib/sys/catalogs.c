@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "pmu/lookup.h"
+#include "pmu/metric-input.h"
 #include "sys/files.h"
 
 static const char *variable(const char *name)
@@ -179,10 +180,35 @@ const struct pmu_vocabulary *host_catalogs_vocabulary(struct host_catalogs *cata
 	return &catalogs->vocabulary;
 }
 
+int host_catalogs_find_metric(struct host_catalogs *catalogs, const struct pmu_item *item,
+			      const struct pmu_core *core, struct pmu_catalog_metric *out,
+			      const struct pmu_catalog **catalog, struct error *error)
+{
+	char key[PMU_EXPRESSION_NAME_SIZE];
+	struct pmu_catalog_event event;
+	int r;
+
+	*catalog = NULL;
+	if (item->kind != PMU_ITEM_VENDOR)
+		return 0;
+	pmu_input_key(item->text + item->spelling_at, core, key);
+	if (pmu_portable_metric(key)) {
+		*out = *pmu_portable_metric(key);
+		return 1;
+	}
+	r = host_catalogs_get(catalogs, core, catalog, error);
+	if (r >= 0)
+		r = pmu_catalog_find_metric(*catalog, key, out, NULL, error);
+	/* A name that is both means the event, as it does to `pmcctl stat -e`. */
+	return r > 0 ? pmu_catalog_find_event(*catalog, key, &event, NULL) == 0 : r;
+}
+
 int host_catalogs_blame_names(struct host_catalogs *catalogs, const struct pmu_item *items,
 			      unsigned n_items, int failure, struct error *error)
 {
 	struct cpuid_leaves leaves;
+	const struct pmu_catalog *catalog;
+	struct pmu_catalog_metric metric;
 	struct pmu_item ignored;
 	struct pmu_core core;
 	struct error why;
@@ -197,6 +223,9 @@ int host_catalogs_blame_names(struct host_catalogs *catalogs, const struct pmu_i
 		host_cpuid(&leaves);
 		host_decode_core(&core, &leaves);
 		core.midr = host_midr(MAX(sched_getcpu(), 0));
+		if (host_catalogs_find_metric(catalogs, &items[i], &core, &metric, &catalog, NULL) >
+		    0)
+			continue;
 		r = pmu_item_bind(&items[i], &core, &ignored, &why);
 		if (r < 0 && why.cause != PMC_CAUSE_NO_SUCH_EVENT)
 			return error_pass(error, r, &why);

@@ -56,6 +56,11 @@ struct host_catalogs {
 int host_catalogs_get(struct host_catalogs *catalogs, const struct pmu_core *core,
 		      const struct pmu_catalog **out, struct error *error);
 
+/* Returns 1, 0 if the item is no metric on @core, or an error. A portable one has no @catalog. */
+int host_catalogs_find_metric(struct host_catalogs *catalogs, const struct pmu_item *item,
+			      const struct pmu_core *core, struct pmu_catalog_metric *out,
+			      const struct pmu_catalog **catalog, struct error *error);
+
 /* For parsing a list before the core is known. Its items point into @catalogs. */
 const struct pmu_vocabulary *host_catalogs_vocabulary(struct host_catalogs *catalogs);
 

@@ -105,13 +105,21 @@ static struct instant read_both_clocks(void)
 /* Not every CPU or hypervisor reports the rate, so it is timed, for a millisecond. */
 static double tsc_rate(const char *unused)
 {
-	struct instant start = read_both_clocks(), end;
+	static uint64_t known;
+	uint64_t rate = __atomic_load_n(&known, __ATOMIC_RELAXED);
+	struct instant start, end;
 
 	(void)unused;
+	if (rate)
+		return (double)rate;
+	start = read_both_clocks();
 	do
 		end = read_both_clocks();
 	while (end.ns - start.ns < SECOND_NS / 1000);
-	return (double)(end.ticks - start.ticks) * SECOND_NS / (double)(end.ns - start.ns);
+	rate = (uint64_t)((double)(end.ticks - start.ticks) * SECOND_NS /
+			  (double)(end.ns - start.ns));
+	__atomic_store_n(&known, rate, __ATOMIC_RELAXED);
+	return (double)rate;
 }
 #endif
 

@@ -215,6 +215,19 @@ TEST(limits)
 	assert_contains(repeated(" ", PMU_EXPRESSION_MAX_BYTES, ""), "longer than 16384 bytes");
 }
 
+TEST(errors_of_counts_bound_the_value)
+{
+	CLEANUP(pmu_metric_free) struct pmu_metric metric = { 0 };
+	double counts[] = { 8, 4, 1 };
+
+	assert_int_equal(pmu_metric_compile(&metric, "m", "a / b + c",
+					    &(struct pmu_metric_scope){ 0 }, NULL),
+			 0);
+	/* (8 + 1) / 4 is 0.25 more, 8 / (4 - 2) is 2 more, and c is exact. */
+	assert_float_equal(pmu_metric_error(&metric, counts, (double[]){ 1, 2, 0 }), 2.25, 1e-6);
+	assert_true(counts[0] == 8 && counts[1] == 4);
+}
+
 TEST(spellings_of_an_input)
 {
 	static const struct {
@@ -304,6 +317,7 @@ int main(void)
 		cmocka_unit_test(inputs),
 		cmocka_unit_test(refusals),
 		cmocka_unit_test(limits),
+		cmocka_unit_test(errors_of_counts_bound_the_value),
 		cmocka_unit_test(spellings_of_an_input),
 		cmocka_unit_test(kinds_of_input),
 		cmocka_unit_test(portable_metrics_need_no_catalog),

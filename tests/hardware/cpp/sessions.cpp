@@ -74,8 +74,25 @@ static void check_lifetime()
 	check(cause_of([] { pmc::session("0xd1:zz"); }) == PMC_CAUSE_BAD_EVENT, "with its cause");
 }
 
+static void check_metrics()
+{
+	pmc::session session("instructions,cycles,ipc", pmc::on_cpu(2));
+	pmc::region region = session.measure([] { loop(1000); });
+	pmc::totals totals;
+
+	for (int i = 0; i < 20 && !region.clean(); i++)
+		region = session.measure([] { loop(1000); });
+	totals.add(session, region);
+	const double ipc = static_cast<double>(region[0]) / static_cast<double>(region[1]);
+
+	check(session.metric(region, 2) == ipc && totals.metric(2) == ipc && !region.has(2) &&
+		      THROWS(EINVAL, session.metric(region, 0)),
+	      "a metric has a value and no count");
+}
+
 void check_sessions()
 {
+	check_metrics();
 	check_measure();
 	check_lifetime();
 }

@@ -173,31 +173,22 @@ static const char *why_missing(const struct binding *binding, unsigned index)
 	return NULL;
 }
 
-/* Moves each count in turn as far as it may be off, and adds up what that does to the value. */
-static double error_bound(const struct binding *binding, struct pmu_metric *formula, double *values,
-			  double value)
+/* A count from another pass is off by as much as that pass differs in length. */
+static double error_bound(const struct binding *binding, struct pmu_metric *formula, double *values)
 {
-	double home_length = 0, bound = 0;
+	double errors[PMU_METRIC_MAX_NAMES], home_length = 0;
 
 	for (unsigned i = 0; i < binding->n_inputs; i++)
 		if (binding->count[i] && binding->count[i]->pass == binding->home)
 			home_length = binding->count[i]->length;
 	for (unsigned i = 0; i < binding->n_inputs; i++) {
 		const struct count *count = binding->count[i];
-		double error = count ? count->error : 0, up, down;
 
+		errors[i] = count ? count->error : 0;
 		if (count && count->length > 0 && home_length > 0)
-			error += count->value * fabs(home_length / count->length - 1);
-		if (!count || !(error > 0))
-			continue;
-		values[i] = count->value + error;
-		pmu_metric_evaluate(formula, values, NULL, &up, NULL);
-		values[i] = MAX(count->value - error, 0);
-		pmu_metric_evaluate(formula, values, NULL, &down, NULL);
-		values[i] = count->value;
-		bound += fmax(fmax(fabs(up - value), fabs(down - value)), 0);
+			errors[i] += count->value * fabs(home_length / count->length - 1);
 	}
-	return bound;
+	return pmu_metric_error(formula, values, errors);
 }
 
 void metric_result_refuse(struct metric_result *result, const char *reason)
@@ -231,5 +222,5 @@ void counts_evaluate(const struct counts *counts, struct pmu_metric *formula,
 	else if (!out->together && counts->not_combinable)
 		metric_result_refuse(out, counts->not_combinable);
 	else
-		out->error = error_bound(&binding, formula, values, out->value);
+		out->error = error_bound(&binding, formula, values);
 }
