@@ -137,6 +137,31 @@ static int on_reload(sd_event_source *source, const struct signalfd_siginfo *sig
 	return 0;
 }
 
+/*
+ * Not sd_event_set_watchdog(), which tends to notify just as a request wakes the loop. systemd then
+ * runs on a leased CPU that its command has just left idle, ahead of the read, and spoils the
+ * count.
+ */
+static int on_heartbeat(sd_event_source *source, uint64_t now, void *context)
+{
+	uint64_t limit_us;
+
+	(void)now, (void)context;
+	if (sd_watchdog_enabled(false, &limit_us) <= 0)
+		return 0;
+	sd_notify(false, "WATCHDOG=1");
+	sd_event_source_set_priority(source, SD_EVENT_PRIORITY_IMPORTANT);
+	sd_event_source_set_time_relative(source, limit_us / 3);
+	return sd_event_source_set_enabled(source, SD_EVENT_ONESHOT);
+}
+
+static int start_heartbeat(sd_event *loop)
+{
+	if (sd_watchdog_enabled(false, NULL) <= 0)
+		return 0;
+	return sd_event_add_time(loop, NULL, CLOCK_MONOTONIC, 0, 1, on_heartbeat, NULL);
+}
+
 static int make_loop(sd_event **loop, struct options *options, struct error *error)
 {
 	sigset_t handled;
@@ -159,7 +184,7 @@ static int make_loop(sd_event **loop, struct options *options, struct error *err
 	if (r >= 0)
 		r = sd_event_add_signal(*loop, NULL, SIGHUP, on_reload, options);
 	if (r >= 0)
-		r = sd_event_set_watchdog(*loop, true);
+		r = start_heartbeat(*loop);
 	if (r < 0)
 		return error_set(error, PMC_CAUSE_UNEXPECTED,
 				 "cannot start the event loop: %s; check the limits", strerror(-r));
