@@ -172,10 +172,16 @@ void attribution_add(struct attribution *attribution, const struct cpu_record *r
 	}
 }
 
-struct wire_watch attribution_finish(struct attribution *attribution, uint64_t now_ns)
+void attribution_clear(struct attribution *attribution, uint64_t now_ns)
+{
+	attribution->times = (struct wire_watch){ .flags = attribution->times.flags };
+	attribution->since_ns = MAX(attribution->since_ns, now_ns);
+}
+
+struct wire_watch attribution_sum(struct attribution *attribution, uint64_t now_ns)
 {
 	if (attribution->owner == OWNER_UNKNOWN)
-		attribution->times.flags |= WIRE_WATCH_INCOMPLETE;
+		return (struct wire_watch){ .flags = WIRE_WATCH_INCOMPLETE };
 	if (!(attribution->times.flags & WIRE_WATCH_INCOMPLETE))
 		end_turn(attribution, now_ns);
 	return attribution->times;

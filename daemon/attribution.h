@@ -39,5 +39,9 @@ int attribution_start(struct attribution *attribution, pid_t command, uint64_t n
 /* After a loss the times stop growing, and what they hold is still true. */
 void attribution_add(struct attribution *attribution, const struct cpu_record *record);
 
-struct wire_watch attribution_finish(struct attribution *attribution, uint64_t now_ns);
+/* Leaves out the time before @now_ns. It still knows the command, and who has the CPU. */
+void attribution_clear(struct attribution *attribution, uint64_t now_ns);
+
+/* The times up to @now_ns. */
+struct wire_watch attribution_sum(struct attribution *attribution, uint64_t now_ns);
 void attribution_free(struct attribution *attribution);

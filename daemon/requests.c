@@ -135,13 +135,24 @@ static int handle_commit(struct exchange *exchange)
 	return 0;
 }
 
+static int read_counters(struct exchange *exchange, struct lease *lease)
+{
+	int r;
+
+	watch_before_read(exchange->client, lease);
+	r = lease_update(lease, &exchange->error);
+	if (r == 0)
+		watch_after_read(exchange->client, lease);
+	return r;
+}
+
 static int handle_read(struct exchange *exchange)
 {
 	struct lease *lease;
 	int r = find_counting_lease(exchange, &lease);
 
 	if (r == 0)
-		r = lease_update(lease, &exchange->error);
+		r = read_counters(exchange, lease);
 	if (r == 0)
 		reply_with_lease(&exchange->reply, lease, &exchange->client->peer);
 	return r;
@@ -165,7 +176,7 @@ static int handle_reset(struct exchange *exchange)
 
 	/* Check first: restarting slots would cover up another writer's work. */
 	if (r == 0)
-		r = lease_update(lease, &exchange->error);
+		r = read_counters(exchange, lease);
 	if (r == 0 && !(yields && others_read_slots(lease, exchange->client)))
 		r = lease_reset_slots(lease, &exchange->error);
 	if (r == 0)

@@ -13,6 +13,8 @@ struct watch {
 	struct client *client;
 	uint64_t lease;
 	struct attribution attribution;
+	bool has_read;
+	struct wire_watch at_last_read;
 };
 
 struct watched_cpu {
@@ -111,7 +113,10 @@ static int add_watch(struct watched_cpu *cpu, struct client *client, uint64_t le
 	watch = malloc(sizeof(*watch));
 	if (!watch)
 		return error_no_memory(error);
-	*watch = (struct watch){ .cpu = cpu, .client = client, .lease = lease };
+	*watch = (struct watch){ .cpu = cpu,
+				 .client = client,
+				 .lease = lease,
+				 .at_last_read.flags = WIRE_WATCH_INCOMPLETE };
 	LIST_INSERT_HEAD(&cpu->watches, watch, link);
 	cpu->n_watches++;
 	client->watch = watch;
@@ -158,17 +163,48 @@ int watch_begin(struct exchange *exchange, const struct lease *lease)
 	return r;
 }
 
-int watch_end(struct exchange *exchange, const struct lease *lease)
+static struct watch *watch_on(const struct client *client, const struct lease *lease)
 {
-	struct watch *watch = exchange->client->watch;
+	return client->watch && client->watch->lease == lease->id ? client->watch : NULL;
+}
+
+/* Returns a time up to which the watch has had every record. */
+static uint64_t catch_up(struct watch *watch)
+{
 	uint64_t now = host_now_ns();
 
-	if (!watch || watch->lease != lease->id)
+	records_drain(watch->cpu->records, share_record, watch->cpu);
+	return now;
+}
+
+void watch_before_read(struct client *client, const struct lease *lease)
+{
+	struct watch *watch = watch_on(client, lease);
+
+	if (watch && !watch->has_read)
+		attribution_clear(&watch->attribution, catch_up(watch));
+}
+
+void watch_after_read(struct client *client, const struct lease *lease)
+{
+	struct watch *watch = watch_on(client, lease);
+
+	if (!watch)
+		return;
+	if (watch->has_read)
+		watch->at_last_read = attribution_sum(&watch->attribution, catch_up(watch));
+	watch->has_read = true;
+}
+
+int watch_end(struct exchange *exchange, const struct lease *lease)
+{
+	const struct watch *watch = watch_on(exchange->client, lease);
+
+	if (!watch)
 		return error_set(&exchange->error, PMC_CAUSE_BAD_ARGUMENT,
 				 "this connection has no watch on CPU %u; begin one first",
 				 exchange->request->cpu);
-	records_drain(watch->cpu->records, share_record, watch->cpu);
-	exchange->reply.watch = attribution_finish(&watch->attribution, now);
+	exchange->reply.watch = watch->at_last_read;
 	watch_drop(exchange->client);
 	return 0;
 }

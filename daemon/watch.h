@@ -13,5 +13,12 @@
 int watch_begin(struct exchange *exchange, const struct lease *lease);
 int watch_end(struct exchange *exchange, const struct lease *lease);
 
+/*
+ * Call these around each read of the lease's counters for the client. A watch tells of the time
+ * from the first read to the last, since a task that runs outside it adds nothing to the counts.
+ */
+void watch_before_read(struct client *client, const struct lease *lease);
+void watch_after_read(struct client *client, const struct lease *lease);
+
 /* Ends the client's watch, if it has one. */
 void watch_drop(struct client *client);

@@ -161,7 +161,7 @@ struct wire_refusal {
 #define WIRE_WATCH_INCOMPLETE BIT(0) /* records were lost, and the times stop there */
 #define WIRE_WATCH_SET_ID BIT(1)     /* the command ran a program that its clocks do not follow */
 
-/* Who ran on a leased CPU between WATCH_BEGIN and WATCH_END. */
+/* Who ran on a leased CPU from the first READ or RESET after WATCH_BEGIN to the last. */
 struct wire_watch {
 	uint64_t command_ns; /* the child and its descendants */
 	uint64_t kernel_ns, others_ns;

@@ -41,7 +41,7 @@ static void run(pid_t process, uint64_t ns)
 
 static void expect(uint64_t command_ns, uint64_t kernel_ns, uint64_t others_ns, uint64_t flags)
 {
-	struct wire_watch times = attribution_finish(&attribution, now);
+	struct wire_watch times = attribution_sum(&attribution, now);
 
 	attribution_free(&attribution);
 	assert_int_equal(times.command_ns, command_ns);
@@ -56,6 +56,16 @@ TEST(task_that_was_there_before_the_watch_is_seen)
 	now += 5;
 	run(COMMAND, 100);
 	run(RECORD_IDLE, 50);
+	expect(100, 0, 5, 0);
+}
+
+TEST(time_before_the_first_read_is_left_out)
+{
+	start(RECORD_IDLE);
+	run(STRANGER, 50);
+	attribution_clear(&attribution, now);
+	now += 5;
+	run(COMMAND, 100);
 	expect(100, 0, 5, 0);
 }
 
@@ -186,6 +196,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(task_that_was_there_before_the_watch_is_seen),
+		cmocka_unit_test(time_before_the_first_read_is_left_out),
 		cmocka_unit_test(turn_too_short_for_the_clock_is_seen),
 		cmocka_unit_test(pid_that_is_used_again_leaves_the_command),
 		cmocka_unit_test(process_lasts_until_its_last_thread),
