@@ -133,7 +133,7 @@ struct pmc_session {
 	enum pmc_route route_number;
 	uint32_t flags;                /* PMC_SESSION_ */
 	int cpu;                       /* or -1 */
-	struct host_catalogs catalogs; /* mapped only while it opens */
+	struct host_catalogs catalogs; /* loaded only while it opens */
 	struct pmu_item items[PMC_MAX_EVENTS];
 	unsigned n_items;
 	uint32_t default_rings;      /* 0 for user mode */

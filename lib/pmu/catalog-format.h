@@ -80,13 +80,12 @@ static inline uint64_t catalog_header_checksum(const struct catalog_header *head
 }
 
 static inline uint64_t catalog_slot_checksum(uint64_t edition, unsigned number,
-					     const struct catalog_slot *slot,
-					     const unsigned char *file)
+					     const struct catalog_slot *slot, const void *record)
 {
 	uint64_t hash = catalog_hash(catalog_mix(edition, number), slot,
 				     offsetof(struct catalog_slot, checksum));
 
-	return catalog_hash(hash, file + slot->offset, slot->size);
+	return catalog_hash(hash, record, slot->size);
 }
 
 static inline size_t catalog_slot_offset(size_t number)

@@ -115,7 +115,8 @@ static void seal(struct writer *writer, const struct pmu_catalog_contents *conte
 	memcpy(writer->bytes, &header, sizeof(header));
 	for (unsigned i = 0; i < writer->n_slots; i++)
 		slot_at(writer, i)->checksum =
-			catalog_slot_checksum(header.edition, i, slot_at(writer, i), writer->bytes);
+			catalog_slot_checksum(header.edition, i, slot_at(writer, i),
+					      writer->bytes + slot_at(writer, i)->offset);
 }
 
 int pmu_catalog_write(const struct pmu_catalog_contents *contents, const struct pmu_core *core,

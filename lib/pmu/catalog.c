@@ -34,22 +34,35 @@ const char *pmu_catalog_key(const struct pmu_core *core, char key[PMU_CATALOG_KE
 	return key;
 }
 
-static bool read_slot(const struct pmu_catalog *catalog, unsigned number, struct catalog_slot *slot)
+/* Returns the slot's record, or NULL if either is unsound. */
+static const char *read_slot(const struct pmu_catalog *catalog, unsigned number,
+			     struct catalog_slot *slot)
 {
-	memcpy(slot, catalog->bytes + catalog_slot_offset(number), sizeof(*slot));
-	return slot->offset <= catalog->size && slot->size <= catalog->size - slot->offset &&
-	       slot->checksum ==
-		       catalog_slot_checksum(catalog->edition, number, slot, catalog->bytes);
+	const void *bytes =
+		catalog->fetch(catalog->file, catalog_slot_offset(number), sizeof(*slot));
+
+	if (!bytes)
+		return NULL;
+	memcpy(slot, bytes, sizeof(*slot));
+	if (slot->offset > catalog->size || slot->size > catalog->size - slot->offset)
+		return NULL;
+	bytes = catalog->fetch(catalog->file, slot->offset, slot->size);
+	return bytes && slot->checksum ==
+				       catalog_slot_checksum(catalog->edition, number, slot, bytes)
+		       ? bytes
+		       : NULL;
 }
 
 /* Copies the record's numbers, and points each of @strings, which ends with NULL, at its text. */
-static bool read_record(const struct pmu_catalog *catalog, const struct catalog_slot *slot,
-			void *numbers, size_t numbers_size, const char **const *strings)
+static bool read_record(const struct pmu_catalog *catalog, unsigned number,
+			struct catalog_slot *slot, void *numbers, size_t numbers_size,
+			const char **const *strings)
 {
-	const char *at = (const char *)catalog->bytes + slot->offset, *end = at + slot->size;
+	const char *at = read_slot(catalog, number, slot), *end;
 
-	if (slot->size < numbers_size)
+	if (!at || slot->size < numbers_size)
 		return false;
+	end = at + slot->size;
 	memcpy(numbers, at, numbers_size);
 	for (at += numbers_size; *strings; strings++, at++) {
 		**strings = at;
@@ -75,8 +88,7 @@ static bool read_about(struct pmu_catalog *catalog, const char **key)
 	struct catalog_about_record record;
 	struct catalog_slot slot;
 
-	if (!read_slot(catalog, ABOUT_SLOT, &slot) ||
-	    !read_record(catalog, &slot, &record, sizeof(record), strings) ||
+	if (!read_record(catalog, ABOUT_SLOT, &slot, &record, sizeof(record), strings) ||
 	    record.source > PMU_SOURCE_NONE)
 		return false;
 	about->source = record.source;
@@ -84,17 +96,30 @@ static bool read_about(struct pmu_catalog *catalog, const char **key)
 	return true;
 }
 
+static const void *fetch_from_memory(void *bytes, size_t offset, size_t size)
+{
+	(void)size;
+	return (const char *)bytes + offset;
+}
+
 int pmu_catalog_open(struct pmu_catalog *out, const void *bytes, size_t size,
 		     const struct pmu_core *core, struct error *error)
 {
-	struct pmu_catalog catalog = { .bytes = bytes, .size = size };
+	return pmu_catalog_open_file(out, fetch_from_memory, (void *)bytes, size, core, error);
+}
+
+int pmu_catalog_open_file(struct pmu_catalog *out, pmu_catalog_fetch *fetch, void *file,
+			  size_t size, const struct pmu_core *core, struct error *error)
+{
+	struct pmu_catalog catalog = { fetch, file, size };
 	char wanted[PMU_CATALOG_KEY_SIZE];
 	struct catalog_header header;
+	const void *start = size < sizeof(header) ? NULL : fetch(file, 0, sizeof(header));
 	const char *key;
 
-	if (size < sizeof(header))
+	if (!start)
 		return refuse(error, "is cut short");
-	memcpy(&header, bytes, sizeof(header));
+	memcpy(&header, start, sizeof(header));
 	if (memcmp(header.magic, CATALOG_MAGIC, sizeof(header.magic)) != 0)
 		return refuse_damage(error);
 	if (header.version != CATALOG_VERSION)
@@ -124,8 +149,9 @@ static bool read_event(const struct pmu_catalog *catalog, unsigned index, struct
 	const char **const strings[] = { &out->name, &out->description, &out->source, NULL };
 	struct catalog_event_record record;
 
-	if (index >= catalog->n_events || !read_slot(catalog, FIRST_EVENT_SLOT + index, slot) ||
-	    !read_record(catalog, slot, &record, sizeof(record), strings) ||
+	if (index >= catalog->n_events ||
+	    !read_record(catalog, FIRST_EVENT_SLOT + index, slot, &record, sizeof(record),
+			 strings) ||
 	    record.rank > PMU_SOURCE_NONE || record.home > PMU_HOME_PART)
 		return false;
 	out->event =
@@ -149,8 +175,8 @@ static bool read_metric(const struct pmu_catalog *catalog, unsigned index,
 	struct catalog_metric_record record;
 
 	if (index >= catalog->n_metrics ||
-	    !read_slot(catalog, FIRST_EVENT_SLOT + catalog->n_events + index, slot) ||
-	    !read_record(catalog, slot, &record, sizeof(record), strings))
+	    !read_record(catalog, FIRST_EVENT_SLOT + catalog->n_events + index, slot, &record,
+			 sizeof(record), strings))
 		return false;
 	out->scale = record.scale;
 	return true;

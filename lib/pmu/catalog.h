@@ -1,6 +1,7 @@
 /*
  * A catalog is one type of core's event names and metrics, as a flat file that pmcctl compiles and
- * that anyone can map. This is its reader, which works on the bytes in place and allocates nothing.
+ * that anyone can read. This is its reader, which works on the bytes in place and allocates
+ * nothing.
  *
  * A look-up checks only the few records that it touches, so its cost does not grow with the file.
  * Any call can therefore find damage, and then fails with -ENOENT and PMC_CAUSE_BAD_CATALOG. None
@@ -30,9 +31,13 @@ struct pmu_catalog_about {
 	uint64_t stamp;         /* a hash of their sizes and times */
 };
 
+/* Gives that part of a file, for as long as the catalog is in use; or NULL. */
+typedef const void *pmu_catalog_fetch(void *file, size_t offset, size_t size);
+
 struct pmu_catalog {
-	const unsigned char *bytes;
-	size_t size;
+	pmu_catalog_fetch *fetch;
+	void *file;
+	size_t size; /* 0 if there is no catalog */
 	uint64_t edition;
 	unsigned n_events, n_metrics;
 	struct pmu_catalog_about about;
@@ -44,7 +49,8 @@ enum pmu_event_home {
 	PMU_HOME_THIS_CORE,
 	PMU_HOME_OTHER_CORE, /* a hybrid's other type of core has it; only the name is kept */
 	PMU_HOME_UNCORE,     /* it is counted outside the cores; only the name is kept */
-	PMU_HOME_PART, /* "EVENT+UMASK": no event, but the bits that the umask adds to others of EVENT */
+	PMU_HOME_PART, /* "EVENT+UMASK": no event, but the bits that the umask adds to others of
+			  EVENT */
 };
 
 struct pmu_catalog_event {
@@ -79,6 +85,10 @@ const char *pmu_catalog_key(const struct pmu_core *core, char key[PMU_CATALOG_KE
 /* Refuses bytes that are cut short, of another version, or for another type of core. */
 int pmu_catalog_open(struct pmu_catalog *out, const void *bytes, size_t size,
 		     const struct pmu_core *core, struct error *error);
+
+/* The same, for a file that is not in memory. */
+int pmu_catalog_open_file(struct pmu_catalog *out, pmu_catalog_fetch *fetch, void *file,
+			  size_t size, const struct pmu_core *core, struct error *error);
 
 /* Checks every record. */
 int pmu_catalog_verify(const struct pmu_catalog *catalog, struct error *error);

@@ -24,9 +24,9 @@ int pmu_place(const struct pmu_core *core, const struct pmu_event *events, unsig
 bool pmu_event_leaks_to_sibling(const struct pmu_event *event, const struct pmu_core *core);
 
 /*
- * Once it has booted with SMT on, Linux guards against that leak by scheduling only half the general-purpose counters
- * beside such an event. It opens a larger group all the same, and never runs it. @fixed_taken are
- * the fixed counters that others hold. Returns 0 or -ENOSPC.
+ * Once it has booted with SMT on, Linux guards against that leak by scheduling only half the
+ * general-purpose counters beside such an event. It opens a larger group all the same, and never
+ * runs it. @fixed_taken are the fixed counters that others hold. Returns 0 or -ENOSPC.
  */
 int pmu_check_half_rule(const struct pmu_core *core, const struct pmu_event *events,
 			unsigned n_events, uint64_t fixed_taken, struct error *error);

@@ -51,14 +51,50 @@ bool catalog_file_is_trusted(const char *path, enum catalog_owner owner)
 	return stat(path, &status) == 0 && is_trusted(&status, owner);
 }
 
-int catalog_map(struct pmu_catalog *out, enum catalog_owner owner, const struct pmu_core *core,
-		const char *suffix, struct error *error)
+/*
+ * Each first touch of a mapping costs the kernel tens of thousands of instructions, as it maps the
+ * pages around it too. So the few records of a look-up are read, and only more than that is mapped.
+ */
+struct catalog_file {
+	int fd;
+	size_t size, used;
+	char *map;
+	char pieces[6144];
+};
+
+static const void *fetch(void *context, size_t offset, size_t size)
 {
+	struct catalog_file *file = context;
+	char *piece = file->pieces + file->used;
+
+	if (!file->map && size <= sizeof(file->pieces) - file->used) {
+		file->used += size;
+		return pread(file->fd, piece, size, (off_t)offset) == (ssize_t)size ? piece : NULL;
+	}
+	if (!file->map) {
+		file->map = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, file->fd, 0);
+		closep(&file->fd);
+	}
+	return file->map == MAP_FAILED ? NULL : file->map + offset;
+}
+
+static void catalog_file_freep(struct catalog_file **file)
+{
+	if (!*file)
+		return;
+	if ((*file)->map && (*file)->map != MAP_FAILED)
+		munmap((*file)->map, (*file)->size);
+	closep(&(*file)->fd);
+	free(*file);
+}
+
+int catalog_load(struct pmu_catalog *out, enum catalog_owner owner, const struct pmu_core *core,
+		 const char *suffix, struct error *error)
+{
+	CLEANUP(catalog_file_freep) struct catalog_file *file = NULL;
 	char path[CATALOG_PATH_SIZE];
 	CLEANUP(closep) int fd = -1;
 	struct stat status;
-	void *bytes = NULL;
-	size_t size;
 	int r;
 
 	if (!catalog_path(path, owner, core, suffix))
@@ -71,59 +107,61 @@ int catalog_map(struct pmu_catalog *out, enum catalog_owner owner, const struct 
 	if (fd < 0 || fstat(fd, &status) < 0 || !is_trusted(&status, owner))
 		return 0;
 
-	size = MIN(status.st_size, PMU_CATALOG_MAX_BYTES + 1);
-	if (size > 0)
-		bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
-	if (bytes == MAP_FAILED)
-		return error_set(error, PMC_CAUSE_NO_MEMORY,
-				 "cannot map %s: %m; check the limits on memory", path);
-	r = pmu_catalog_open(out, bytes, size, core, error);
-	if (r == 0)
-		return 1;
-	if (bytes)
-		munmap(bytes, size);
-	error_prefix(error, "%s: ", path);
-	return r;
+	file = malloc(sizeof(*file));
+	if (!file)
+		return error_no_memory(error);
+	file->fd = TAKE_FD(fd);
+	file->size = MIN(status.st_size, PMU_CATALOG_MAX_BYTES + 1);
+	file->used = 0;
+	file->map = NULL;
+	r = pmu_catalog_open_file(out, fetch, file, file->size, core, error);
+	if (r < 0) {
+		error_prefix(error, "%s: ", path);
+		return r;
+	}
+	out->file = TAKE_PTR(file);
+	return 1;
 }
 
-void catalog_unmap(struct pmu_catalog *catalog)
+void catalog_unload(struct pmu_catalog *catalog)
 {
-	if (catalog->bytes)
-		munmap((void *)catalog->bytes, catalog->size);
+	struct catalog_file *file = catalog->file;
+
+	catalog_file_freep(&file);
 	*catalog = PMU_CATALOG_EMPTY;
 }
 
-static int map_for_event_dir(struct pmu_catalog *out, const struct pmu_core *core,
-			     struct error *error)
+static int load_for_event_dir(struct pmu_catalog *out, const struct pmu_core *core,
+			      struct error *error)
 {
 	const char *event_dir = variable("PMC_EVENT_DIR");
 	CLEANUP(freep) char *folder = event_dir ? realpath(event_dir, NULL) : NULL;
-	int r = folder ? catalog_map(out, CATALOG_OF_USER, core, EVENT_DIR_CATALOG_SUFFIX, error)
+	int r = folder ? catalog_load(out, CATALOG_OF_USER, core, EVENT_DIR_CATALOG_SUFFIX, error)
 		       : 0;
 
 	if (r <= 0 || strcmp(out->about.event_dir, folder) == 0)
 		return r;
-	catalog_unmap(out);
+	catalog_unload(out);
 	return 0;
 }
 
 /* One that is refused matters only if no other can stand in for it. */
-static int map_best(struct pmu_catalog *out, const struct pmu_core *core, struct error *error)
+static int load_best(struct pmu_catalog *out, const struct pmu_core *core, struct error *error)
 {
 	struct pmu_catalog machines = PMU_CATALOG_EMPTY;
-	int r = map_for_event_dir(out, core, error), other;
+	int r = load_for_event_dir(out, core, error), other;
 
 	if (r != 0)
 		return r;
-	r = catalog_map(out, CATALOG_OF_USER, core, CATALOG_SUFFIX, error);
-	other = catalog_map(&machines, CATALOG_OF_MACHINE, core, CATALOG_SUFFIX,
-			    r == 0 ? error : NULL);
+	r = catalog_load(out, CATALOG_OF_USER, core, CATALOG_SUFFIX, error);
+	other = catalog_load(&machines, CATALOG_OF_MACHINE, core, CATALOG_SUFFIX,
+			     r == 0 ? error : NULL);
 	if (other > 0 && (r <= 0 || machines.about.source < out->about.source)) {
-		catalog_unmap(out);
+		catalog_unload(out);
 		*out = machines;
 		return other;
 	}
-	catalog_unmap(&machines);
+	catalog_unload(&machines);
 	return r == 0 ? other : r;
 }
 
@@ -136,19 +174,19 @@ int host_catalogs_get(struct host_catalogs *catalogs, const struct pmu_core *cor
 
 	pmu_catalog_key(core, key);
 	for (unsigned i = 0; i < catalogs->n; i++) {
-		*out = &catalogs->mapped[i].catalog;
-		if (strcmp(catalogs->mapped[i].key, key) == 0)
+		*out = &catalogs->loaded[i].catalog;
+		if (strcmp(catalogs->loaded[i].key, key) == 0)
 			return 0;
 	}
-	if (catalogs->n == ARRAY_SIZE(catalogs->mapped))
+	if (catalogs->n == ARRAY_SIZE(catalogs->loaded))
 		return error_set(error, PMC_CAUSE_TOO_MANY_EVENTS,
 				 "these CPUs have too many types of core; pin the thread to fewer");
-	r = map_best(&catalog, core, error);
+	r = load_best(&catalog, core, error);
 	if (r < 0)
 		return r;
-	memcpy(catalogs->mapped[catalogs->n].key, key, sizeof(key));
-	catalogs->mapped[catalogs->n].catalog = catalog;
-	*out = &catalogs->mapped[catalogs->n++].catalog;
+	memcpy(catalogs->loaded[catalogs->n].key, key, sizeof(key));
+	catalogs->loaded[catalogs->n].catalog = catalog;
+	*out = &catalogs->loaded[catalogs->n++].catalog;
 	return 0;
 }
 
@@ -161,7 +199,7 @@ static int find_on_core(void *context, const struct pmu_core *core, const char *
 
 	if (r < 0)
 		return r;
-	if (!lookup.catalog->bytes ||
+	if (!lookup.catalog->size ||
 	    (variable("PMC_EVENT_DIR") && !*lookup.catalog->about.event_dir))
 		lookup.advice =
 			"run `pmcctl catalog` to compile the vendor's names, or give the raw "
@@ -236,5 +274,5 @@ int host_catalogs_blame_names(struct host_catalogs *catalogs, const struct pmu_i
 void host_catalogs_release(struct host_catalogs *catalogs)
 {
 	while (catalogs->n > 0)
-		catalog_unmap(&catalogs->mapped[--catalogs->n].catalog);
+		catalog_unload(&catalogs->loaded[--catalogs->n].catalog);
 }

@@ -1,6 +1,6 @@
 /*
  * Where catalogs are kept, and which of them holds. pmcctl writes them, each by a rename, and
- * everyone maps them. For each type of core there can be three:
+ * everyone reads them. For each type of core there can be three:
  *
  *   the user's, for the folder that --event-dir or PMC_EVENT_DIR last named, used only with that
  * folder; the user's own, and the machine's. Of these two, the better source wins, and the user's
@@ -35,11 +35,11 @@ bool catalog_path(char path[CATALOG_PATH_SIZE], enum catalog_owner owner,
 bool catalog_file_is_trusted(const char *path, enum catalog_owner owner);
 
 /* Returns 1, 0 if there is none to trust, or a negative errno. */
-int catalog_map(struct pmu_catalog *out, enum catalog_owner owner, const struct pmu_core *core,
-		const char *suffix, struct error *error);
+int catalog_load(struct pmu_catalog *out, enum catalog_owner owner, const struct pmu_core *core,
+		 const char *suffix, struct error *error);
 
 /* Leaves it empty. */
-void catalog_unmap(struct pmu_catalog *catalog);
+void catalog_unload(struct pmu_catalog *catalog);
 
 /* The catalogs that one call of the library has needed, for each type of core. It starts as zeros.
  */
@@ -49,7 +49,7 @@ struct host_catalogs {
 	struct {
 		char key[PMU_CATALOG_KEY_SIZE];
 		struct pmu_catalog catalog;
-	} mapped[HOST_MAX_PMUS];
+	} loaded[HOST_MAX_PMUS];
 };
 
 /* @out is empty if the core has no catalog, and lasts until host_catalogs_release(). */
@@ -71,5 +71,5 @@ const struct pmu_vocabulary *host_catalogs_vocabulary(struct host_catalogs *cata
 int host_catalogs_blame_names(struct host_catalogs *catalogs, const struct pmu_item *items,
 			      unsigned n_items, int failure, struct error *error);
 
-/* Unmaps them all. They are mapped again if they are needed again. */
+/* Closes them all. They are loaded again if they are needed again. */
 void host_catalogs_release(struct host_catalogs *catalogs);

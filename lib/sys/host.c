@@ -198,7 +198,8 @@ bool host_booted_with_smt(void)
 	if (file_read("/sys/devices/system/cpu/smt/control", state, sizeof(state)) < 0 ||
 	    (strcmp(state, "on") != 0 && strcmp(state, "off") != 0))
 		return false;
-	return file_read("/proc/cmdline", options, sizeof(options)) < 0 || !strstr(options, "nosmt");
+	return file_read("/proc/cmdline", options, sizeof(options)) < 0 ||
+	       !strstr(options, "nosmt");
 }
 
 bool host_locked_down(void)

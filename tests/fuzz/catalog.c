@@ -25,7 +25,8 @@ static void seal(unsigned char *bytes, size_t size)
 		memcpy(&slot, bytes + catalog_slot_offset(i), sizeof(slot));
 		if (slot.offset > size || slot.size > size - slot.offset)
 			continue;
-		slot.checksum = catalog_slot_checksum(header.edition, i, &slot, bytes);
+		slot.checksum =
+			catalog_slot_checksum(header.edition, i, &slot, bytes + slot.offset);
 		memcpy(bytes + catalog_slot_offset(i), &slot, sizeof(slot));
 	}
 }

@@ -16,7 +16,10 @@ static int compile(struct draft *draft, struct pmu_core *core, uint32_t midr, st
 TEST(a_row_holds_from_its_revision_on)
 {
 	static const uint32_t rows[][2] = {
-		{ 0x410fd012, 1 }, { 0x411fd010, 1 }, { 0x410fd011, 0 }, { 0x410fd022, 0 },
+		{ 0x410fd012, 1 },
+		{ 0x411fd010, 1 },
+		{ 0x410fd011, 0 },
+		{ 0x410fd022, 0 },
 	};
 
 	FOR_EACH_ROW(row, rows) {
@@ -54,9 +57,11 @@ TEST(a_core_takes_what_it_names_of_the_architectures)
 	assert_int_equal(event.config, 0x8162);
 	assert_int_equal(pmu_lookup_name(&lookup, "own_event", &found, &event, &error), 0);
 	assert_int_equal(event.config, 0x10b);
-	assert_int_equal(pmu_lookup_name(&lookup, "common_unused", &found, &event, &error), -ENOENT);
+	assert_int_equal(pmu_lookup_name(&lookup, "common_unused", &found, &event, &error),
+			 -ENOENT);
 
-	assert_int_equal(pmu_catalog_find_metric(&catalog, "common_share", &metric, NULL, &error), 1);
+	assert_int_equal(pmu_catalog_find_metric(&catalog, "common_share", &metric, NULL, &error),
+			 1);
 	assert_string_equal(metric.expression, "OWN_EVENT / COMMON_WIDE");
 	assert_string_equal(metric.groups, "Common");
 	assert_true(metric.scale == 100);

@@ -247,6 +247,25 @@ TEST(names_are_bound_to_each_core)
 	unlink(saved);
 }
 
+TEST(a_long_list_outgrows_what_is_read_piece_by_piece)
+{
+	const struct pmu_core core = core_of("icelake");
+	struct host_catalogs catalogs = { 0 };
+	struct pmu_catalog_event first, again;
+	const struct pmu_catalog *catalog;
+
+	save(&core, NULL);
+	assert_int_equal(host_catalogs_get(&catalogs, &core, &catalog, NULL), 0);
+	assert_int_equal(pmu_catalog_find_event(catalog, "prefetch.t0", &first, NULL), 1);
+	for (int i = 0; i < 200; i++) {
+		assert_int_equal(pmu_catalog_find_event(catalog, "loads.miss", &again, NULL), 1);
+		assert_int_equal(again.event.config, 0x10d1);
+	}
+	assert_string_equal(first.description, "about PREFETCH.T0");
+	host_catalogs_release(&catalogs);
+	unlink(saved);
+}
+
 TEST(a_fixed_counters_name_outlives_the_counter)
 {
 	struct pmu_core guest = core_of("guest-v2");
@@ -300,6 +319,7 @@ int main(void)
 		cmocka_unit_test(damage_is_refused_or_harmless),
 		cmocka_unit_test(foreign_catalogs_are_refused),
 		cmocka_unit_test(names_are_bound_to_each_core),
+		cmocka_unit_test(a_long_list_outgrows_what_is_read_piece_by_piece),
 		cmocka_unit_test(a_fixed_counters_name_outlives_the_counter),
 		cmocka_unit_test(only_a_sound_and_trusted_file_is_used),
 		cmocka_unit_test(a_folders_catalog_goes_with_that_folder),
