@@ -344,8 +344,8 @@ command may also be *interrupted*, *input-used* or *different-work*.
 *catalog*
 	_catalogs_[] with _cpu_, _core_, _core_type_, _source_ (*event-dir*,
 	*perf*, *download*, *libpfm4* or null), its path or URL as _origin_, the
-	numbers of _events_ and _metrics_, the _file_, and a _note_ that says why a
-	better source gave nothing.
+	_other_sources_[] that fill its gaps, the numbers of _events_ and
+	_metrics_, the _file_, and a _note_ that says why a source gave nothing.
 
 *metrics*
 	_cpu_, _core_, _core_type_, the constants that were _assumed_[], and

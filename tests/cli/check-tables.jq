@@ -27,7 +27,8 @@ def actual($expected): {
 def essence: [.config, .config1, .alone, .counters];
 
 [range($table[0] | length) as $i | $encoded[0][$i] + {expected: ($table[0][$i] | expected)}] as $events
-| [$events[] | select(.config == null or actual(.expected) != .expected)] as $wrong
+| [$events[] | select(.source // "" | endswith(", corrected"))] as $mended
+| [($events - $mended)[] | select(.config == null or actual(.expected) != .expected)] as $wrong
 | [$events[] | select(.countable)] as $countable
 | [range($countable | length) as $i
    | $countable[$i] | select(essence != ($again[0][$i] | essence))] as $unstable
@@ -36,8 +37,9 @@ def essence: [.config, .config1, .alone, .counters];
 | [$events[] | .other = $known[.event // "" | folded] | select(.other)] as $shared
 | [$shared[] | select([.config, .config1] != [.other.config, .other.config1])] as $different
 | [$shared[] | select(.other.source != "libpfm4")] as $corrected
-| "\($title): \($events | length) programmable events, \(($events | length) - ($wrong | length)) as the table says, \($countable | length) countable; libpfm4 knows \($shared | length), is corrected on \($corrected | length) and differs on \($different | length)",
+| "\($title): \($events | length) programmable events, \(($events | length) - ($wrong + $mended | length)) as the table says, \($countable | length) countable; libpfm4 knows \($shared | length), is corrected on \($corrected | length) and differs on \($different | length)",
   ($wrong[] | "  WRONG \(.event): \(.raw) on \(.counters), but the table says \(.expected)"),
+  ($mended[] | "  corrected \(.event): \(.raw)"),
   ($unstable[] | "  WRONG \(.event): \(.raw) does not read back"),
   ($events[] | select(.countable == false) | "  cannot count \(.event): \(.reason)"),
   ($different[] | "  libpfm4 \(.event): table \(.config) \(.config1), libpfm4 \(.other.config) \(.other.config1)")

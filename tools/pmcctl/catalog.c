@@ -79,14 +79,23 @@ static int update(const struct cores *cores, const char *url, enum catalog_owner
 	return r;
 }
 
-static unsigned count_listed(const struct pmu_catalog *catalog)
+/* The events that `pmcctl list` shows, and the lesser sources that have added names. */
+static void describe_events(json_object *entry, const struct pmu_catalog *catalog)
 {
+	json_object *others = json_add_array(entry, "other_sources");
 	struct pmu_catalog_event event;
-	unsigned n = 0;
+	uint64_t n_listed = 0, ranks = 0;
 
-	for (unsigned i = 0; i < catalog->n_events; i++)
-		n += pmu_catalog_event(catalog, i, &event, NULL) == 0 && event.listed;
-	return n;
+	for (unsigned i = 0; i < catalog->n_events; i++) {
+		if (pmu_catalog_event(catalog, i, &event, NULL) < 0 ||
+		    event.home != PMU_HOME_THIS_CORE)
+			continue;
+		n_listed += event.listed;
+		ranks |= BIT(event.rank);
+	}
+	FOR_EACH_BIT(rank, ranks & ~BIT(catalog->about.source) & low_bits(PMU_SOURCE_NONE))
+		json_add_text(others, NULL, source_names[rank]);
+	json_add_number(entry, "events", n_listed);
 }
 
 static void describe(json_object *catalogs, const struct described_cpu *cpu,
@@ -101,7 +110,7 @@ static void describe(json_object *catalogs, const struct described_cpu *cpu,
 	json_add_text(entry, "source", source_names[catalog->about.source]);
 	text_escape(text, sizeof(text), catalog->about.origin);
 	json_add_text(entry, "origin", *text ? text : NULL);
-	json_add_number(entry, "events", count_listed(catalog));
+	describe_events(entry, catalog);
 	json_add_number(entry, "metrics", catalog->n_metrics);
 	text_escape(text, sizeof(text), held->path);
 	json_add_text(entry, "file", text);
@@ -112,6 +121,7 @@ static void print_plainly(json_object *catalogs)
 {
 	for (size_t i = 0; i < json_object_array_length(catalogs); i++) {
 		json_object *entry = json_object_array_get_idx(catalogs, i);
+		json_object *others = json_object_object_get(entry, "other_sources");
 
 		printf("%s%s (CPU %s): %s events and %s metrics\n", i ? "\n" : "",
 		       entry_text(entry, "core"), entry_text(entry, "cpu"),
@@ -119,6 +129,9 @@ static void print_plainly(json_object *catalogs)
 		if (*entry_text(entry, "source"))
 			printf("  source  %s, %s\n", entry_text(entry, "source"),
 			       entry_text(entry, "origin"));
+		for (size_t k = 0; k < json_object_array_length(others); k++)
+			printf("  then    %s\n",
+			       json_object_get_string(json_object_array_get_idx(others, k)));
 		printf("  file    %s\n", entry_text(entry, "file"));
 		if (*entry_text(entry, "note"))
 			printf("  note    %s\n", entry_text(entry, "note"));
@@ -161,6 +174,10 @@ static int run(const struct arguments *arguments, struct error *error)
 
 	if (r == 0)
 		r = cores_load(&cores, arguments, error);
+	/* With PMC_CATALOG_DIR there is only the one folder. */
+	if (r == 0 &&
+	    !catalog_path((char[CATALOG_PATH_SIZE]){ "" }, request.owner, &cores.cpus[0].core, ""))
+		request.owner = CATALOG_OF_USER;
 	if (r == 0 && updates)
 		r = update(&cores, arguments->url, request.owner, error);
 	for (unsigned i = 0; r == 0 && i < cores.n; i++) {
@@ -170,8 +187,8 @@ static int run(const struct arguments *arguments, struct error *error)
 			continue;
 		request.core = &cores.cpus[i].core;
 		r = store_get(&held, &request, error);
-		if (r == 0 && *held.unsaved.text)
-			r = error_pass(error, -cause_row(held.unsaved.cause)->code, &held.unsaved);
+		if (r == 0 && held.save_result < 0)
+			r = error_pass(error, held.save_result, &held.unsaved);
 		if (r == 0)
 			describe(catalogs, &cores.cpus[i], &held);
 	}
