@@ -70,14 +70,26 @@ void patrol_stop(void)
 	closep(&hotplug_fd);
 }
 
+static bool is_idle(void)
+{
+	return cpus_next(leased_cpus(), 0) == MAX_CPUS && !undo_outstanding();
+}
+
+static void stop_if_idle(void)
+{
+	if (is_idle())
+		patrol_stop();
+}
+
 int patrol_adjust(sd_event *loop)
 {
 	int r = 0;
 
-	if (cpus_next(leased_cpus(), 0) == MAX_CPUS && !undo_outstanding()) {
+	if (is_idle()) {
 		patrol_stop();
 		return 0;
 	}
+	undo_on_finish(stop_if_idle);
 	/* On the boot clock, so that it is due at once after a suspend. */
 	if (!timer) {
 		has_suspended();

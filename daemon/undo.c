@@ -11,6 +11,7 @@
 /* The CPUs whose undo has failed, and those where it waits for the watchdog. */
 static struct cpus outstanding, finishing;
 static int registers_result[MAX_CPUS];
+static void (*on_finish)(void);
 static enum {
 	RDPMC_UNTOUCHED,
 	RDPMC_OURS,
@@ -81,6 +82,13 @@ static void on_resumed(void *context, unsigned cpu, int result, struct machine_w
 	(void)context, (void)seen;
 	cpus_remove(&finishing, cpu);
 	conclude(cpu, registers_result[cpu] < 0 ? registers_result[cpu] : result);
+	if (on_finish)
+		on_finish();
+}
+
+void undo_on_finish(void (*callback)(void))
+{
+	on_finish = callback;
 }
 
 void undo_finish(unsigned cpu, const struct undo_record *record, int registers)

@@ -28,6 +28,9 @@ void undo_retry(void);
 /* Fails with -EBUSY if the CPU's record is outstanding. */
 int undo_check_restored(unsigned cpu, struct error *error);
 
+/* @callback then comes each time that a CPU's undo has ended in the background. */
+void undo_on_finish(void (*callback)(void));
+
 /* Whether anything is left to undo, or is being undone. */
 bool undo_outstanding(void);
 

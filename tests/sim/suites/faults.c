@@ -109,8 +109,6 @@ static void fail_each_step(const struct setup *setup, enum sim_fault fault)
 		close(socket);
 		rig_patrol(watcher);
 		require_restored(setup, step);
-		/* The round after the last undo ends the patrol. */
-		rig_patrol(watcher);
 		WAIT_UNTIL(rig_count_descriptors() == n_descriptors);
 	}
 	print_message("%s: %u steps\n", setup->model, (unsigned)step - 1);
