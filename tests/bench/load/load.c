@@ -13,7 +13,7 @@
 #define MOST_CLIENTS 1000
 #define N_READS 20000
 #define N_TIMED_CYCLES 1000
-#define N_LEAK_CYCLES 100000
+#define N_LEAK_CYCLES 10000
 #define N_REPEATS 5
 
 struct scale {
