@@ -4,8 +4,9 @@
  *   header | a slot for "about", each event and each metric | the records that the slots point to
  *
  * A record is a struct of numbers, then its strings, each ending in NUL. The slots of a section are
- * also its hash table: slot i starts the chain of the names that hash to i. A slot's checksum
- * covers the slot, its place and its record, so nothing that a look-up relies on goes unchecked.
+ * also its hash table: slot i starts the chain of the names that hash to i. A slot has a checksum
+ * of itself and its place, and one of its record, so nothing that a look-up relies on goes
+ * unchecked, and it reads no record but those of its own name.
  */
 #pragma once
 
@@ -30,8 +31,10 @@ struct catalog_header {
 
 struct catalog_slot {
 	uint32_t offset, size;
+	uint64_t record_checksum;
 	uint32_t first, next; /* indexes in the section; a chain only ever goes up */
-	uint64_t checksum;
+	uint32_t name_hash;
+	uint32_t checksum;
 };
 
 /* Then the core's key, origin, event_dir, libpfm_pmu, note and inputs. */
@@ -79,13 +82,11 @@ static inline uint64_t catalog_header_checksum(const struct catalog_header *head
 	return catalog_hash(0, header, offsetof(struct catalog_header, checksum));
 }
 
-static inline uint64_t catalog_slot_checksum(uint64_t edition, unsigned number,
-					     const struct catalog_slot *slot, const void *record)
+static inline uint32_t catalog_slot_checksum(uint64_t edition, unsigned number,
+					     const struct catalog_slot *slot)
 {
-	uint64_t hash = catalog_hash(catalog_mix(edition, number), slot,
-				     offsetof(struct catalog_slot, checksum));
-
-	return catalog_hash(hash, record, slot->size);
+	return catalog_hash(catalog_mix(edition, number), slot,
+			    offsetof(struct catalog_slot, checksum));
 }
 
 static inline size_t catalog_slot_offset(size_t number)
@@ -93,12 +94,13 @@ static inline size_t catalog_slot_offset(size_t number)
 	return sizeof(struct catalog_header) + number * sizeof(struct catalog_slot);
 }
 
-/* Every spelling of a name has the same chain. */
-static inline unsigned catalog_chain_of(const char *name, unsigned n_slots)
+/* Every spelling of a name has the same hash. Modulo the section's slots, it is the name's chain.
+ */
+static inline uint32_t catalog_name_hash(const char *name)
 {
 	uint64_t hash = 0;
 
 	for (; *name; name++)
 		hash = catalog_mix(hash, (unsigned char)text_fold(*name));
-	return hash % n_slots;
+	return hash;
 }

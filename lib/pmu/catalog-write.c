@@ -28,9 +28,14 @@ static void put_record(struct writer *writer, const void *numbers, size_t number
 	for (size_t i = 0; i < n_strings; i++)
 		put(writer, strings[i] ? strings[i] : "", strings[i] ? strlen(strings[i]) + 1 : 1);
 	if (writer->bytes)
-		*slot_at(writer, writer->n_slots) =
-			(struct catalog_slot){ start, writer->used - start, CATALOG_CHAIN_END,
-					       CATALOG_CHAIN_END };
+		*slot_at(writer, writer->n_slots) = (struct catalog_slot){
+			.offset = start,
+			.size = writer->used - start,
+			.record_checksum =
+				catalog_hash(0, writer->bytes + start, writer->used - start),
+			.first = CATALOG_CHAIN_END,
+			.next = CATALOG_CHAIN_END,
+		};
 	writer->n_slots++;
 }
 
@@ -93,8 +98,10 @@ static void link_section(struct writer *writer, unsigned first_slot, unsigned n,
 
 	for (unsigned i = n; i-- > 0;) {
 		const char *name = (const char *)writer->bytes + slots[i].offset + name_at;
-		struct catalog_slot *head = &slots[catalog_chain_of(name, n)];
+		struct catalog_slot *head;
 
+		slots[i].name_hash = catalog_name_hash(name);
+		head = &slots[slots[i].name_hash % n];
 		slots[i].next = head->first;
 		head->first = i;
 	}
@@ -115,8 +122,7 @@ static void seal(struct writer *writer, const struct pmu_catalog_contents *conte
 	memcpy(writer->bytes, &header, sizeof(header));
 	for (unsigned i = 0; i < writer->n_slots; i++)
 		slot_at(writer, i)->checksum =
-			catalog_slot_checksum(header.edition, i, slot_at(writer, i),
-					      writer->bytes + slot_at(writer, i)->offset);
+			catalog_slot_checksum(header.edition, i, slot_at(writer, i));
 }
 
 int pmu_catalog_write(const struct pmu_catalog_contents *contents, const struct pmu_core *core,

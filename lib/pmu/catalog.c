@@ -34,33 +34,26 @@ const char *pmu_catalog_key(const struct pmu_core *core, char key[PMU_CATALOG_KE
 	return key;
 }
 
-/* Returns the slot's record, or NULL if either is unsound. */
-static const char *read_slot(const struct pmu_catalog *catalog, unsigned number,
-			     struct catalog_slot *slot)
+static bool read_slot(const struct pmu_catalog *catalog, unsigned number, struct catalog_slot *slot)
 {
 	const void *bytes =
 		catalog->fetch(catalog->file, catalog_slot_offset(number), sizeof(*slot));
 
 	if (!bytes)
-		return NULL;
+		return false;
 	memcpy(slot, bytes, sizeof(*slot));
-	if (slot->offset > catalog->size || slot->size > catalog->size - slot->offset)
-		return NULL;
-	bytes = catalog->fetch(catalog->file, slot->offset, slot->size);
-	return bytes && slot->checksum ==
-				       catalog_slot_checksum(catalog->edition, number, slot, bytes)
-		       ? bytes
-		       : NULL;
+	return slot->checksum == catalog_slot_checksum(catalog->edition, number, slot) &&
+	       slot->offset <= catalog->size && slot->size <= catalog->size - slot->offset;
 }
 
 /* Copies the record's numbers, and points each of @strings, which ends with NULL, at its text. */
-static bool read_record(const struct pmu_catalog *catalog, unsigned number,
-			struct catalog_slot *slot, void *numbers, size_t numbers_size,
-			const char **const *strings)
+static bool read_record(const struct pmu_catalog *catalog, const struct catalog_slot *slot,
+			void *numbers, size_t numbers_size, const char **const *strings)
 {
-	const char *at = read_slot(catalog, number, slot), *end;
+	const char *at = catalog->fetch(catalog->file, slot->offset, slot->size), *end;
 
-	if (!at || slot->size < numbers_size)
+	if (!at || slot->size < numbers_size ||
+	    slot->record_checksum != catalog_hash(0, at, slot->size))
 		return false;
 	end = at + slot->size;
 	memcpy(numbers, at, numbers_size);
@@ -88,7 +81,8 @@ static bool read_about(struct pmu_catalog *catalog, const char **key)
 	struct catalog_about_record record;
 	struct catalog_slot slot;
 
-	if (!read_record(catalog, ABOUT_SLOT, &slot, &record, sizeof(record), strings) ||
+	if (!read_slot(catalog, ABOUT_SLOT, &slot) ||
+	    !read_record(catalog, &slot, &record, sizeof(record), strings) ||
 	    record.source > PMU_SOURCE_NONE)
 		return false;
 	about->source = record.source;
@@ -143,15 +137,13 @@ int pmu_catalog_open_file(struct pmu_catalog *out, pmu_catalog_fetch *fetch, voi
 	return 0;
 }
 
-static bool read_event(const struct pmu_catalog *catalog, unsigned index, struct catalog_slot *slot,
+static bool read_event(const struct pmu_catalog *catalog, const struct catalog_slot *slot,
 		       struct pmu_catalog_event *out)
 {
 	const char **const strings[] = { &out->name, &out->description, &out->source, NULL };
 	struct catalog_event_record record;
 
-	if (index >= catalog->n_events ||
-	    !read_record(catalog, FIRST_EVENT_SLOT + index, slot, &record, sizeof(record),
-			 strings) ||
+	if (!read_record(catalog, slot, &record, sizeof(record), strings) ||
 	    record.rank > PMU_SOURCE_NONE || record.home > PMU_HOME_PART)
 		return false;
 	out->event =
@@ -165,8 +157,8 @@ static bool read_event(const struct pmu_catalog *catalog, unsigned index, struct
 	return true;
 }
 
-static bool read_metric(const struct pmu_catalog *catalog, unsigned index,
-			struct catalog_slot *slot, struct pmu_catalog_metric *out)
+static bool read_metric(const struct pmu_catalog *catalog, const struct catalog_slot *slot,
+			struct pmu_catalog_metric *out)
 {
 	const char **const strings[] = {
 		&out->name,  &out->expression,  &out->threshold,  &out->groups, &out->unit,
@@ -174,12 +166,34 @@ static bool read_metric(const struct pmu_catalog *catalog, unsigned index,
 	};
 	struct catalog_metric_record record;
 
-	if (index >= catalog->n_metrics ||
-	    !read_record(catalog, FIRST_EVENT_SLOT + catalog->n_events + index, slot, &record,
-			 sizeof(record), strings))
+	if (!read_record(catalog, slot, &record, sizeof(record), strings))
 		return false;
 	out->scale = record.scale;
 	return true;
+}
+
+/* The slots of the events, or of the metrics. */
+struct section {
+	const struct pmu_catalog *catalog;
+	unsigned first_slot, n;
+};
+
+static struct section events_of(const struct pmu_catalog *catalog)
+{
+	return (struct section){ catalog, FIRST_EVENT_SLOT, catalog->n_events };
+}
+
+static struct section metrics_of(const struct pmu_catalog *catalog)
+{
+	return (struct section){ catalog, FIRST_EVENT_SLOT + catalog->n_events,
+				 catalog->n_metrics };
+}
+
+static bool read_slot_of(struct section section, unsigned index, struct catalog_slot *slot)
+{
+	return index < section.n && read_slot(section.catalog, section.first_slot + index, slot) &&
+	       (slot->first == CATALOG_CHAIN_END || slot->first < section.n) &&
+	       (slot->next == CATALOG_CHAIN_END || (slot->next > index && slot->next < section.n));
 }
 
 int pmu_catalog_event(const struct pmu_catalog *catalog, unsigned index,
@@ -187,7 +201,9 @@ int pmu_catalog_event(const struct pmu_catalog *catalog, unsigned index,
 {
 	struct catalog_slot slot;
 
-	return read_event(catalog, index, &slot, out) ? 0 : refuse_damage(error);
+	return read_slot_of(events_of(catalog), index, &slot) && read_event(catalog, &slot, out)
+		       ? 0
+		       : refuse_damage(error);
 }
 
 int pmu_catalog_metric(const struct pmu_catalog *catalog, unsigned index,
@@ -195,30 +211,53 @@ int pmu_catalog_metric(const struct pmu_catalog *catalog, unsigned index,
 {
 	struct catalog_slot slot;
 
-	return read_metric(catalog, index, &slot, out) ? 0 : refuse_damage(error);
-}
-
-static bool links_are_sound(const struct catalog_slot *slot, unsigned index, unsigned n)
-{
-	return (slot->first == CATALOG_CHAIN_END || slot->first < n) &&
-	       (slot->next == CATALOG_CHAIN_END || (slot->next > index && slot->next < n));
+	return read_slot_of(metrics_of(catalog), index, &slot) && read_metric(catalog, &slot, out)
+		       ? 0
+		       : refuse_damage(error);
 }
 
 int pmu_catalog_verify(const struct pmu_catalog *catalog, struct error *error)
 {
 	struct pmu_catalog_metric metric;
 	struct pmu_catalog_event event;
-	struct catalog_slot slot;
+	int r = 0;
 
-	for (unsigned i = 0; i < catalog->n_events; i++)
-		if (!read_event(catalog, i, &slot, &event) ||
-		    !links_are_sound(&slot, i, catalog->n_events))
-			return refuse_damage(error);
-	for (unsigned i = 0; i < catalog->n_metrics; i++)
-		if (!read_metric(catalog, i, &slot, &metric) ||
-		    !links_are_sound(&slot, i, catalog->n_metrics))
-			return refuse_damage(error);
-	return 0;
+	for (unsigned i = 0; r == 0 && i < catalog->n_events; i++)
+		r = pmu_catalog_event(catalog, i, &event, error);
+	for (unsigned i = 0; r == 0 && i < catalog->n_metrics; i++)
+		r = pmu_catalog_metric(catalog, i, &metric, error);
+	return r;
+}
+
+/* A walk over the slots whose names hash as one name does. */
+struct chain {
+	struct section section;
+	uint32_t name_hash, index, next;
+	struct catalog_slot slot;
+	bool damaged;
+};
+
+static struct chain chain_of(struct section section, const char *name)
+{
+	struct chain chain = { section, catalog_name_hash(name), .next = CATALOG_CHAIN_END };
+
+	if (section.n > 0) {
+		chain.damaged = !read_slot_of(section, chain.name_hash % section.n, &chain.slot);
+		chain.next = chain.slot.first;
+	}
+	return chain;
+}
+
+static bool chain_advance(struct chain *chain)
+{
+	while (!chain->damaged && chain->next != CATALOG_CHAIN_END) {
+		chain->index = chain->next;
+		chain->damaged = !read_slot_of(chain->section, chain->index, &chain->slot);
+		chain->next = chain->slot.next;
+		if (!chain->damaged && chain->slot.name_hash == chain->name_hash)
+			return true;
+	}
+	return false;
 }
 
 /* For names that are alike: whether they also agree on where the umask's name starts. */
@@ -257,17 +296,15 @@ static int find_uncore_by_prefix(const char *name, struct pmu_catalog_event *out
 int pmu_catalog_find_event(const struct pmu_catalog *catalog, const char *name,
 			   struct pmu_catalog_event *out, struct error *error)
 {
-	unsigned best = NO_MATCH, n = catalog->n_events;
+	struct chain chain = chain_of(events_of(catalog), name);
 	struct pmu_catalog_event event;
+	unsigned best = NO_MATCH;
 	const char *rival = NULL;
-	struct catalog_slot slot = { .first = CATALOG_CHAIN_END };
 
-	if (n > 0 && !read_slot(catalog, FIRST_EVENT_SLOT + catalog_chain_of(name, n), &slot))
-		return refuse_damage(error);
-	for (unsigned index = slot.first; index != CATALOG_CHAIN_END; index = slot.next) {
+	while (chain_advance(&chain)) {
 		unsigned quality;
 
-		if (!read_event(catalog, index, &slot, &event) || !links_are_sound(&slot, index, n))
+		if (!read_event(catalog, &chain.slot, &event))
 			return refuse_damage(error);
 		quality = match_quality(name, &event);
 		if (quality < best) {
@@ -280,6 +317,8 @@ int pmu_catalog_find_event(const struct pmu_catalog *catalog, const char *name,
 			rival = event.name;
 		}
 	}
+	if (chain.damaged)
+		return refuse_damage(error);
 	if (rival)
 		return error_set(error, PMC_CAUSE_BAD_EVENT,
 				 "%s has both '%s' and '%s', which differ; write one as "
@@ -291,22 +330,18 @@ int pmu_catalog_find_event(const struct pmu_catalog *catalog, const char *name,
 int pmu_catalog_find_metric(const struct pmu_catalog *catalog, const char *name,
 			    struct pmu_catalog_metric *out, unsigned *found, struct error *error)
 {
-	unsigned first_slot = FIRST_EVENT_SLOT + catalog->n_events, n = catalog->n_metrics;
-	struct catalog_slot slot = { .first = CATALOG_CHAIN_END };
+	struct chain chain = chain_of(metrics_of(catalog), name);
 	struct pmu_catalog_metric metric;
 
-	if (n > 0 && !read_slot(catalog, first_slot + catalog_chain_of(name, n), &slot))
-		return refuse_damage(error);
-	for (unsigned index = slot.first; index != CATALOG_CHAIN_END; index = slot.next) {
-		if (!read_metric(catalog, index, &slot, &metric) ||
-		    !links_are_sound(&slot, index, n))
+	while (chain_advance(&chain)) {
+		if (!read_metric(catalog, &chain.slot, &metric))
 			return refuse_damage(error);
 		if (!text_alike(name, metric.name) || !split_alike(name, metric.name))
 			continue;
 		*out = metric;
 		if (found)
-			*found = index;
+			*found = chain.index;
 		return 1;
 	}
-	return 0;
+	return chain.damaged ? refuse_damage(error) : 0;
 }

@@ -169,13 +169,13 @@ int host_catalogs_get(struct host_catalogs *catalogs, const struct pmu_core *cor
 		      const struct pmu_catalog **out, struct error *error)
 {
 	struct pmu_catalog catalog = PMU_CATALOG_EMPTY;
-	char key[PMU_CATALOG_KEY_SIZE];
+	uint64_t type =
+		(uint64_t)(core->family << 8 | core->model) << 32 | core->hybrid_id | core->midr;
 	int r;
 
-	pmu_catalog_key(core, key);
 	for (unsigned i = 0; i < catalogs->n; i++) {
 		*out = &catalogs->loaded[i].catalog;
-		if (strcmp(catalogs->loaded[i].key, key) == 0)
+		if (catalogs->loaded[i].type == type)
 			return 0;
 	}
 	if (catalogs->n == ARRAY_SIZE(catalogs->loaded))
@@ -184,7 +184,7 @@ int host_catalogs_get(struct host_catalogs *catalogs, const struct pmu_core *cor
 	r = load_best(&catalog, core, error);
 	if (r < 0)
 		return r;
-	memcpy(catalogs->loaded[catalogs->n].key, key, sizeof(key));
+	catalogs->loaded[catalogs->n].type = type;
 	catalogs->loaded[catalogs->n].catalog = catalog;
 	*out = &catalogs->loaded[catalogs->n++].catalog;
 	return 0;

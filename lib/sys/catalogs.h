@@ -47,7 +47,7 @@ struct host_catalogs {
 	struct pmu_vocabulary vocabulary;
 	unsigned n;
 	struct {
-		char key[PMU_CATALOG_KEY_SIZE];
+		uint64_t type; /* the model, and which of its cores */
 		struct pmu_catalog catalog;
 	} loaded[HOST_MAX_PMUS];
 };

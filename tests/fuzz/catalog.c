@@ -23,10 +23,9 @@ static void seal(unsigned char *bytes, size_t size)
 	n_slots = UINT64_C(1) + header.n_events + header.n_metrics;
 	for (unsigned i = 0; i < n_slots && catalog_slot_offset(i + 1) <= size; i++) {
 		memcpy(&slot, bytes + catalog_slot_offset(i), sizeof(slot));
-		if (slot.offset > size || slot.size > size - slot.offset)
-			continue;
-		slot.checksum =
-			catalog_slot_checksum(header.edition, i, &slot, bytes + slot.offset);
+		if (slot.offset <= size && slot.size <= size - slot.offset)
+			slot.record_checksum = catalog_hash(0, bytes + slot.offset, slot.size);
+		slot.checksum = catalog_slot_checksum(header.edition, i, &slot);
 		memcpy(bytes + catalog_slot_offset(i), &slot, sizeof(slot));
 	}
 }
