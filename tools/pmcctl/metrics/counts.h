@@ -38,6 +38,7 @@ struct counts {
 	uint32_t plain_rings;        /* what a name without rings is sure to have counted */
 	const char *not_for_vendors; /* why only portable metrics can use them, or NULL */
 	const char *not_combinable;  /* why passes cannot be combined, or NULL */
+	bool names_p_core, names_e_core; /* in saved counts */
 };
 
 /* The new count has no value yet, and lasts until the next is added. */

@@ -1,7 +1,7 @@
 /*
  * perf's CSV, through libcsv. A row is
  *
- *	[time,] [CPU or core,] count,unit,event, [spread%,] nanoseconds counted,percent counted, ...
+ *	[time,] [CPU or core,] count,unit,event, [cgroup,] [spread%,] ns counted,percent counted, ...
  *
  * Rows for several times or CPUs are summed. Anything else, such as a title or the command's own
  * output, is passed over. A spreadsheet may have changed the separator and the look of numbers.
@@ -24,9 +24,10 @@
 struct reader {
 	struct counts *counts; /* NULL while a separator is only tried */
 	const struct pmu_input_scope *scope;
-	json_object *index_of; /* each event's count, and each event and place that has been seen */
+	json_object *index_of; /* each event's count, and whatever else has been seen */
 	unsigned row, n_cells, n_counts, n_runs, cells_before;
 	char cells[MAX_CELLS][PMU_EXPRESSION_NAME_SIZE];
+	char cgroup[PMU_EXPRESSION_NAME_SIZE];
 	int result;
 	struct error *error;
 };
@@ -144,11 +145,21 @@ static bool is_new_place(struct reader *reader, const char *name, unsigned n_cel
 	return true;
 }
 
-/* Gives NULL for a row that repeats an earlier one's event, time and CPU. */
-static int find_sum(struct count **out, struct reader *reader, const char *name)
+/* A sum's pass is a hash of its intervals, so that only sums over the same ones are combined. */
+static void add_interval(struct reader *reader, struct count *count, const char *name)
 {
-	bool has_time = isdigit((unsigned char)reader->cells[0][0]);
+	if (!is_new_place(reader, CELL("\n%s", name), 1))
+		return;
+	for (const char *at = reader->cells[0]; *at; at++)
+		count->pass = count->pass * 131 + (unsigned char)*at;
+}
+
+/* Gives NULL for a row that repeats an earlier one's event, time and CPU. */
+static int find_sum(struct count **out, struct reader *reader, const char *name, bool is_gap)
+{
+	bool has_time = is_number(reader->cells[0]);
 	json_object *index;
+	int r = 0;
 
 	*out = NULL;
 	/* Time passes once, however many CPUs there are. */
@@ -157,10 +168,37 @@ static int find_sum(struct count **out, struct reader *reader, const char *name)
 		return 0;
 	if (json_object_object_get_ex(reader->index_of, name, &index)) {
 		*out = &reader->counts->count[json_object_get_int(index)];
-		return 0;
+	} else {
+		json_add_number(reader->index_of, name, reader->counts->n);
+		r = saved_add(out, reader->counts, name, 0, reader->scope, reader->error);
 	}
-	json_add_number(reader->index_of, name, reader->counts->n);
-	return saved_add(out, reader->counts, name, 0, reader->scope, reader->error);
+	if (r == 0 && has_time && !is_gap)
+		add_interval(reader, *out, name);
+	reader->counts->not_combinable =
+		"its counts cover different intervals; remove those that lack a count";
+	return r;
+}
+
+/* With -x, in some locales perf writes 0,53 for 0.53, and the first half looks like a time. */
+static bool is_split_number(const struct reader *reader, unsigned at)
+{
+	size_t digits = strspn(reader->cells[0], DIGITS);
+
+	return at > 0 && digits > 0 && !reader->cells[0][digits] &&
+	       (digits <= 3 || (at == 1 && *reader->cells[2] && strlen(reader->cells[1]) == 2));
+}
+
+/* Steps over the cell after the event, if it names a cgroup. False if that is a second one. */
+static bool skip_cgroup(struct reader *reader, unsigned *cell)
+{
+	const char *text = *cell < reader->n_cells ? reader->cells[*cell] : "";
+
+	if (!*text || is_number(text) || strchr(text, '%'))
+		return true;
+	++*cell;
+	if (!*reader->cgroup)
+		memcpy(reader->cgroup, text, sizeof(reader->cgroup));
+	return strcmp(reader->cgroup, text) == 0;
 }
 
 /* Formulas take perf's own clocks in seconds, and the kernel's in nanoseconds. */
@@ -184,7 +222,7 @@ static int read_count(struct reader *reader, unsigned at)
 	const char *text = reader->cells[at];
 	char name[PMU_EXPRESSION_NAME_SIZE];
 	unsigned next = join_name(reader, at + 2, name);
-	bool rounded = false, ignored;
+	bool rounded = false, ignored, is_gap;
 	double value = parse_number(text, &rounded), running, percent;
 	struct count *count;
 	int r;
@@ -198,6 +236,11 @@ static int read_count(struct reader *reader, unsigned at)
 		return reject(reader,
 			      "'%s' is not a count; correct the line, or use perf's own file",
 			      text);
+	if (is_split_number(reader, at))
+		return reject(reader, "a number is split at its comma; run perf with LC_ALL=C, or "
+				      "with -x';'");
+	if (!skip_cgroup(reader, &next))
+		return reject(reader, "a second cgroup starts here; keep one in each file");
 	if (reader->n_runs > 1 || at != reader->cells_before)
 		return reject(reader, "a second measurement starts here; keep one in each file");
 
@@ -205,18 +248,21 @@ static int read_count(struct reader *reader, unsigned at)
 	running = next < reader->n_cells ? parse_number(reader->cells[next], &ignored) : NAN;
 	percent =
 		next + 1 < reader->n_cells ? parse_number(reader->cells[next + 1], &ignored) : NAN;
+	/* A task that slept has no count at 100%. An event that got no counter has none at 0%. */
+	is_gap = isnan(value) && percent < 100;
 	/* The events of one of perf's groups were counted for the same time. */
-	r = at > 0 ? find_sum(&count, reader, name)
+	r = at > 0 ? find_sum(&count, reader, name, is_gap)
 		   : saved_add(&count, reader->counts, name,
 			       running < 0x1p63 ? (uint64_t)running : 0, reader->scope,
 			       reader->error);
 	for (unsigned i = next; r == 0 && count && i < reader->n_cells; i++)
 		count->why = strstr(reader->cells[i], "spoiled:") ? SAVED_SPOILED : count->why;
-	if (r == 0 && count && !isnan(value)) {
+	if (r < 0 || !count)
+		return r;
+	if (!isnan(value))
 		add_value(count, value, reader->cells[at + 1]);
-		count->estimated |= percent < 100;
-	}
-	return r;
+	count->estimated |= percent < 100;
+	return 0;
 }
 
 static void end_cell(void *text, size_t length, void *context)

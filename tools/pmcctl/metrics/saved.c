@@ -92,6 +92,12 @@ int saved_add(struct count **out, struct counts *counts, const char *name, uint6
 		return error_set(error, PMC_CAUSE_BAD_FILE,
 				 "there are more than %d different counts; split the file",
 				 SAVED_MAX_COUNTS);
+	counts->names_p_core |= strncasecmp(name, "cpu_core/", strlen("cpu_core/")) == 0;
+	counts->names_e_core |= strncasecmp(name, "cpu_atom/", strlen("cpu_atom/")) == 0;
+	if (counts->names_p_core && counts->names_e_core && !scope->core->hybrid)
+		return error_set(error, PMC_CAUSE_BAD_FILE,
+				 "the counts are from a hybrid CPU, and this is not one; give that "
+				 "machine's dump with --cpuid");
 	metric_input_find(&input, name, scope);
 	*out = counts_add(counts, &input, pass);
 	return 0;
@@ -117,6 +123,9 @@ static int read_entry(struct counts *counts, const struct saved_file *file, json
 		return r;
 	count->all_cores =
 		scope->core->hybrid && !saved_core(file) && strncmp(name, "cpu_", 4) != 0;
+	if (!count->of.rings &&
+	    json_object_get_boolean(field(file->json, "user_mode_only", json_type_boolean)))
+		count->of.rings = PMU_EVENT_USER;
 	if (json_object_get_boolean(spoiled))
 		count->why = SAVED_SPOILED;
 	else
@@ -146,6 +155,19 @@ static int read_json(struct counts *out, const struct saved_file *file,
 	return r;
 }
 
+/* perf saves the 0 of a counter that a hypervisor has frozen as if it were a count. */
+static void refuse_standstills(struct counts *counts)
+{
+	for (struct count *count = counts->count; count < counts->count + counts->n; count++) {
+		if (count->value != 0 || count->of.found.kind != PMU_INPUT_EVENT ||
+		    count->of.rings == PMU_EVENT_KERNEL ||
+		    !pmu_event_must_move(&count->of.event, counts->core))
+			continue;
+		count->value = NAN;
+		count->why = "stayed at 0, so nothing ran or its counter was dead";
+	}
+}
+
 int saved_read(struct counts *out, const struct saved_file *file, char separator,
 	       const struct pmu_input_scope *scope, struct error *error)
 {
@@ -161,6 +183,7 @@ int saved_read(struct counts *out, const struct saved_file *file, char separator
 	if (r == 0 && out->n == 0)
 		r = error_set(error, PMC_CAUSE_BAD_FILE,
 			      "no line has a count, a unit and an event; " SAVE_AGAIN);
+	refuse_standstills(out);
 	if (r < 0)
 		error_prefix(error, "%s: ", file->name);
 	return r;
