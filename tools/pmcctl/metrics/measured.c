@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "count/breakdown.h"
 #include "sys/constants.h"
 
 static uint32_t default_rings(const struct measurement *measurement)
@@ -148,13 +149,51 @@ static int pass_with_all(const struct view *view, const struct measurement *meas
 	return PMU_ABSENT;
 }
 
-/* Puts @value in place of a row's counts. It was worked out from them, or from the time. */
-static void derive(struct measured_row *row, double value)
+/* What one run gives an input that has no counter of its own; or NaN. */
+static double derived_value(const struct view *view, const struct measurement *measurement,
+			    const struct run *run, const struct count *count)
 {
-	row->summary.counted &= value >= 0;
-	row->summary.median = row->summary.counted ? (uint64_t)llround(value) : 0;
-	row->summary.min = row->summary.max = row->summary.median;
-	row->summary.spread = 0;
+	const struct pmu_input *input = &count->of.found;
+	unsigned type = next_bit(view->types, 0);
+	struct pmu_breakdown raw;
+
+	if (input->kind == PMU_INPUT_SECONDS)
+		return (double)run->elapsed_ns;
+	if (input->kind == PMU_INPUT_TSC)
+		return (double)run->elapsed_ns / SECOND_NS * host_constant("#system_tsc_freq");
+	sample_raw_breakdown(&run->samples[type],
+			     &measurement->schedule.passes[count->pass].shares[type].selection, &raw);
+	return raw.present & BIT(input->byte) ? MAX(raw.node[input->byte], 0) : NAN;
+}
+
+static int smallest_first(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+/* Sums up the derived values in place of the row's counts, and from the same runs. */
+static void derive(const struct view *view, const struct measurement *measurement,
+		   struct count_summary *summary, const struct count *count)
+{
+	unsigned repeat = measurement->arguments->repeat, first = count->pass * repeat, n = 0;
+	CLEANUP(freep) uint64_t *values = must_have(calloc(repeat, sizeof(*values)));
+
+	for (unsigned i = first; i < MIN(first + repeat, measurement->n_runs); i++) {
+		const struct run *run = &measurement->runs[i];
+		double value = derived_value(view, measurement, run, count);
+
+		if (value >= 0 && (!run->verdict || summary->verdict))
+			values[n++] = (uint64_t)llround(value);
+	}
+	summary->counted &= n > 0;
+	qsort(values, n, sizeof(*values), smallest_first);
+	summary->min = values[0];
+	summary->median = values[n ? (n - 1) / 2 : 0];
+	summary->max = values[n ? n - 1 : 0];
+	summary->spread = summary->max == summary->min
+				  ? 0
+				  : (double)(summary->max - summary->min) / (double)summary->median;
 }
 
 static void read_row(struct view *view, const struct measurement *measurement,
@@ -162,22 +201,18 @@ static void read_row(struct view *view, const struct measurement *measurement,
 {
 	const struct pmu_input *input = &count->of.found;
 	struct pmu_breakdown raw;
-	double seconds;
 
 	summarise_place(measurement, &row->place, &row->summary);
-	seconds = (double)row->summary.elapsed_ns / SECOND_NS;
+	if (input->kind != PMU_INPUT_EVENT)
+		derive(view, measurement, &row->summary, count);
 	if (input->kind == PMU_INPUT_TOPDOWN) {
 		summarise_raw_breakdown(measurement, &row->place, next_bit(view->types, 0), &raw);
-		derive(row, raw.present & BIT(input->byte) ? MAX(raw.node[input->byte], 0) : NAN);
 		count->error = raw.uncertain_slots;
-	} else if (input->kind == PMU_INPUT_TSC) {
-		derive(row, seconds * host_constant("#system_tsc_freq"));
-	} else if (input->kind == PMU_INPUT_SECONDS) {
-		derive(row, (double)row->summary.elapsed_ns);
-		row->unit = "ns";
 	}
+	if (input->kind == PMU_INPUT_SECONDS)
+		row->unit = "ns";
 	if (row->summary.counted)
-		count->value = row->unit[0] ? seconds : (double)row->summary.median;
+		count->value = (double)row->summary.median / (row->unit[0] ? SECOND_NS : 1);
 	if (input->kind != PMU_INPUT_EVENT)
 		memset(row->place.item, PMU_ABSENT, sizeof(row->place.item));
 	count->spoiled = row->summary.verdict;
