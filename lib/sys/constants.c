@@ -121,6 +121,12 @@ static double tsc_rate(const char *unused)
 	__atomic_store_n(&known, rate, __ATOMIC_RELAXED);
 	return (double)rate;
 }
+#else
+static double tsc_rate(const char *unused)
+{
+	(void)unused;
+	return NAN;
+}
 #endif
 
 static double never(const char *unused)
@@ -129,28 +135,31 @@ static double never(const char *unused)
 	return 0;
 }
 
+static const struct {
+	const char *name;
+	double (*get)(const char *argument);
+	const char *argument;
+} constants[] = {
+	{ "#smt_on", smt_is_on },
+	{ "#core_wide", smt_is_off },
+	{ "#has_pmem", file_exists, "/sys/firmware/acpi/tables/NFIT" },
+	{ "#num_cpus", count_cpus, SYSFS_CPUS "/present" },
+	{ "#num_cpus_online", count_cpus, SYSFS_CPUS "/online" },
+	{ "#num_cores", count_domains, "core_cpus_list" },
+	{ "#num_dies", count_domains, "die_cpus_list" },
+	{ "#num_packages", count_domains, "package_cpus_list" },
+	{ "#slots", read_capability, "slots" },
+	{ "#target_cpu", never },
+	{ "#system_tsc_freq", tsc_rate },
+};
+
+const char *host_constant_name(unsigned index)
+{
+	return index < ARRAY_SIZE(constants) ? constants[index].name : NULL;
+}
+
 double host_constant(const char *name)
 {
-	static const struct {
-		const char *name;
-		double (*get)(const char *argument);
-		const char *argument;
-	} constants[] = {
-		{ "#smt_on", smt_is_on },
-		{ "#core_wide", smt_is_off },
-		{ "#has_pmem", file_exists, "/sys/firmware/acpi/tables/NFIT" },
-		{ "#num_cpus", count_cpus, SYSFS_CPUS "/present" },
-		{ "#num_cpus_online", count_cpus, SYSFS_CPUS "/online" },
-		{ "#num_cores", count_domains, "core_cpus_list" },
-		{ "#num_dies", count_domains, "die_cpus_list" },
-		{ "#num_packages", count_domains, "package_cpus_list" },
-		{ "#slots", read_capability, "slots" },
-		{ "#target_cpu", never },
-#ifdef __x86_64__
-		{ "#system_tsc_freq", tsc_rate },
-#endif
-	};
-
 	for (size_t i = 0; i < ARRAY_SIZE(constants); i++)
 		if (text_alike(name, constants[i].name))
 			return constants[i].get(constants[i].argument);

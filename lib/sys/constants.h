@@ -6,6 +6,9 @@
 /* A constant by its name in any case, such as "#smt_on". NaN if it is not known. */
 double host_constant(const char *name);
 
+/* Each of them in turn, and then NULL. */
+const char *host_constant_name(unsigned index);
+
 /* strcmp_cpuid_str() on Arm: 1 if the CPU is that part, in that revision or later. Else 0 or NaN.
  */
 double host_cpuid_is(const char *id);

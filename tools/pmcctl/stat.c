@@ -245,9 +245,9 @@ static void add_row(struct libscols_table *table, const struct measurement *meas
 
 	text_append(remark, sizeof(remark), "%s", row->unit);
 	for (unsigned i = 0, n = ratios_beside(measurement, &row->place, ratios); i < n; i++)
-		text_append(remark, sizeof(remark), "%s%s%s %s", remark[0] ? ", " : "",
+		text_append(remark, sizeof(remark), "%s%s%s%s", remark[0] ? ", " : "",
 			    metric_value_text(&ratios[i], (char[CELL_SIZE]){ "" }),
-			    ratios[i].definition.unit, ratios[i].definition.brief);
+			    *ratios[i].definition.unit ? "" : " ", ratios[i].definition.brief);
 	if (count->available && measurement->schedule.n_passes > 1)
 		text_append(remark, sizeof(remark), "%spass %u", remark[0] ? ", " : "",
 			    count->pass + 1);

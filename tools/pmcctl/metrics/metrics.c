@@ -191,7 +191,8 @@ static int run(const struct arguments *arguments, struct error *error)
 	if (r < 0)
 		return r;
 	metric_set_init(&set, arguments, &cpu->core, catalog);
-	if (arguments->counts_file) {
+	r = metric_set_check_constants(&set, error);
+	if (r == 0 && arguments->counts_file) {
 		set.saved = &counts;
 		r = saved_read(&counts, &file,
 			       (char)(arguments->separator ? *arguments->separator : 0), &set.scope,
@@ -199,6 +200,9 @@ static int run(const struct arguments *arguments, struct error *error)
 	}
 	if (r >= 0)
 		r = add_names(&set, error);
+	if (r == -ENOENT && cpu->core.hybrid)
+		text_append(error->text, sizeof(error->text),
+			    ", or choose another type of core with --cpu");
 	if (r < 0)
 		return r;
 

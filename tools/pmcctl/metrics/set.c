@@ -183,6 +183,34 @@ void metric_set_add_all(struct metric_set *set)
 		metric_set_show(set, &definition);
 }
 
+/* One of pmcd's, or one that only this catalog has. */
+static bool is_known_constant(const struct metric_set *set, const char *setting)
+{
+	struct pmu_catalog_metric definition;
+	char name[PMU_EXPRESSION_NAME_SIZE];
+
+	for (unsigned i = 0; host_constant_name(i); i++)
+		if (!isnan(value_if_named(setting, host_constant_name(i))))
+			return true;
+	for (unsigned i = 0; metric_set_definition(set, i, &definition); i++)
+		for (const char *at = definition.expression; (at = strchr(at, '#')); at++)
+			if (sscanf(at, "%100[#A-Za-z0-9_.]", name) == 1 &&
+			    !isnan(value_if_named(setting, name)))
+				return true;
+	return false;
+}
+
+int metric_set_check_constants(const struct metric_set *set, struct error *error)
+{
+	for (unsigned i = 0; i < set->arguments->n_constants; i++)
+		if (!is_known_constant(set, set->arguments->constants[i]))
+			return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
+					 "'%.80s' sets no known constant; `pmcctl metrics NAME` shows "
+					 "each after a '#'",
+					 set->arguments->constants[i]);
+	return 0;
+}
+
 bool metric_names_are_portable(const char *names)
 {
 	CLEANUP(freep) char *copy = must_have(strdup(names));

@@ -48,6 +48,9 @@ void metric_set_init(struct metric_set *set, const struct arguments *arguments,
 		     const struct pmu_core *core, const struct pmu_catalog *catalog);
 void metric_set_free(struct metric_set *set);
 
+/* Fails with -EINVAL if --constant names something that no expression can use. */
+int metric_set_check_constants(const struct metric_set *set, struct error *error);
+
 /* Whether a list of names, separated by commas, needs a catalog. */
 bool metric_names_are_portable(const char *names);
 
