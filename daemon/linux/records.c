@@ -189,17 +189,7 @@ void records_close(struct records *records)
 
 int records_clock_open(pid_t process, int cpu)
 {
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
-		.disabled = true,
-		.enable_on_exec = true,
-		.inherit = true,
-		.exclude_kernel = true,
-		.exclude_hv = true,
-	};
+	struct perf_event_attr attr = perf_clock_attr();
 
 	return perf_open(&attr, process, cpu, -1);
 }

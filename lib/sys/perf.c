@@ -225,20 +225,9 @@ static int place(struct pmu_counter *counters, const struct perf_group_request *
 	return r;
 }
 
-/* It needs no counter, so it runs whenever a task that inherited it does. */
 static int open_clock(struct perf_group *group, pid_t thread, struct error *error)
 {
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
-		.disabled = true,
-		.inherit = true,
-		.enable_on_exec = true,
-		.exclude_kernel = true,
-		.exclude_hv = true,
-	};
+	struct perf_event_attr attr = perf_clock_attr();
 
 	group->clock = perf_open(&attr, thread, -1, -1);
 	group->has_clock = group->clock >= 0;

@@ -47,6 +47,22 @@ struct perf_reading {
 /* Returns a close-on-exec descriptor, or a negative errno. */
 int perf_open(struct perf_event_attr *attr, pid_t thread, int cpu, int leader);
 
+/* Times a command and its descendants from the exec on. It needs no counter, so it always runs. */
+static inline struct perf_event_attr perf_clock_attr(void)
+{
+	return (struct perf_event_attr){
+		.size = sizeof(struct perf_event_attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
+		.disabled = true,
+		.enable_on_exec = true,
+		.inherit = true,
+		.exclude_kernel = true,
+		.exclude_hv = true,
+	};
+}
+
 /* Turns perf_open()'s errno into one of the project's, with cause and remedy. */
 int perf_explain(int code, const struct perf_event_attr *attr, struct error *error);
 
