@@ -35,9 +35,9 @@ struct counts {
 	const struct pmu_core *core;
 	unsigned n;
 	struct count *count;
-	uint32_t plain_rings;        /* what a name without rings is sure to have counted */
-	const char *not_for_vendors; /* why only portable metrics can use them, or NULL */
-	const char *not_combinable;  /* why passes cannot be combined, or NULL */
+	uint32_t plain_rings;            /* what a name without rings is sure to have counted */
+	const char *not_for_vendors;     /* why only portable metrics can use them, or NULL */
+	const char *not_combinable;      /* why passes cannot be combined, or NULL */
 	bool names_p_core, names_e_core; /* in saved counts */
 };
 

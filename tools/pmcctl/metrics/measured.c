@@ -162,7 +162,8 @@ static double derived_value(const struct view *view, const struct measurement *m
 	if (input->kind == PMU_INPUT_TSC)
 		return (double)run->elapsed_ns / SECOND_NS * host_constant("#system_tsc_freq");
 	sample_raw_breakdown(&run->samples[type],
-			     &measurement->schedule.passes[count->pass].shares[type].selection, &raw);
+			     &measurement->schedule.passes[count->pass].shares[type].selection,
+			     &raw);
 	return raw.present & BIT(input->byte) ? MAX(raw.node[input->byte], 0) : NAN;
 }
 

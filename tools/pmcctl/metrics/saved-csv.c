@@ -1,7 +1,8 @@
 /*
  * perf's CSV, through libcsv. A row is
  *
- *	[time,] [CPU or core,] count,unit,event, [cgroup,] [spread%,] ns counted,percent counted, ...
+ *	[time,] [CPU or core,] count,unit,event, [cgroup,] [spread%,] ns counted,percent counted,
+ *...
  *
  * Rows for several times or CPUs are summed. Anything else, such as a title or the command's own
  * output, is passed over. A spreadsheet may have changed the separator and the look of numbers.

@@ -204,10 +204,11 @@ int metric_set_check_constants(const struct metric_set *set, struct error *error
 {
 	for (unsigned i = 0; i < set->arguments->n_constants; i++)
 		if (!is_known_constant(set, set->arguments->constants[i]))
-			return error_set(error, PMC_CAUSE_BAD_ARGUMENT,
-					 "'%.80s' sets no known constant; `pmcctl metrics NAME` shows "
-					 "each after a '#'",
-					 set->arguments->constants[i]);
+			return error_set(
+				error, PMC_CAUSE_BAD_ARGUMENT,
+				"'%.80s' sets no known constant; `pmcctl metrics NAME` shows "
+				"each after a '#'",
+				set->arguments->constants[i]);
 	return 0;
 }
 
