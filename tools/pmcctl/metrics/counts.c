@@ -191,6 +191,22 @@ static double error_bound(const struct binding *binding, struct pmu_metric *form
 	return pmu_metric_error(formula, values, errors);
 }
 
+/* Fails if the value depends on a count that stood still. */
+static int check_movement(const struct binding *binding, struct pmu_metric *formula,
+			  const double *values, struct error *error)
+{
+	const char *why[PMU_METRIC_MAX_NAMES];
+	double moved[PMU_METRIC_MAX_NAMES], value;
+
+	for (unsigned i = 0; i < binding->n_inputs; i++) {
+		bool still = binding->count[i] && binding->count[i]->stood_still;
+
+		moved[i] = still ? NAN : values[i];
+		why[i] = still ? "stayed at 0, so nothing ran or its counter was dead" : NULL;
+	}
+	return pmu_metric_evaluate(formula, moved, why, &value, error);
+}
+
 void metric_result_refuse(struct metric_result *result, const char *reason)
 {
 	*result = (struct metric_result){ NAN };
@@ -215,7 +231,8 @@ void counts_evaluate(const struct counts *counts, struct pmu_metric *formula,
 		out->spoiled |= count && count->spoiled;
 		out->estimated |= count && count->estimated;
 	}
-	if (pmu_metric_evaluate(formula, values, why, &out->value, &error) < 0)
+	if (pmu_metric_evaluate(formula, values, why, &out->value, &error) < 0 ||
+	    check_movement(&binding, formula, values, &error) < 0)
 		metric_result_refuse(out, error.text);
 	else if (mixes_modes(&binding))
 		metric_result_refuse(out, "compares kernel mode with counts that may leave it out");

@@ -28,7 +28,8 @@ struct count {
 	double error;    /* how far the value may be off */
 	double length;   /* of its pass, in any unit that all passes share; or 0 */
 	bool spoiled, estimated;
-	bool all_cores; /* summed over the types of core, so no use to one type's formulas */
+	bool stood_still; /* it is 0, and any work would have moved it */
+	bool all_cores;   /* summed over the types of core, so no use to one type's formulas */
 };
 
 struct counts {

@@ -156,16 +156,12 @@ static int read_json(struct counts *out, const struct saved_file *file,
 }
 
 /* perf saves the 0 of a counter that a hypervisor has frozen as if it were a count. */
-static void refuse_standstills(struct counts *counts)
+static void mark_standstills(struct counts *counts)
 {
-	for (struct count *count = counts->count; count < counts->count + counts->n; count++) {
-		if (count->value != 0 || count->of.found.kind != PMU_INPUT_EVENT ||
-		    count->of.rings == PMU_EVENT_KERNEL ||
-		    !pmu_event_must_move(&count->of.event, counts->core))
-			continue;
-		count->value = NAN;
-		count->why = "stayed at 0, so nothing ran or its counter was dead";
-	}
+	for (struct count *count = counts->count; count < counts->count + counts->n; count++)
+		count->stood_still = count->value == 0 && count->of.found.kind == PMU_INPUT_EVENT &&
+				     count->of.rings != PMU_EVENT_KERNEL &&
+				     pmu_event_must_move(&count->of.event, counts->core);
 }
 
 int saved_read(struct counts *out, const struct saved_file *file, char separator,
@@ -183,7 +179,7 @@ int saved_read(struct counts *out, const struct saved_file *file, char separator
 	if (r == 0 && out->n == 0)
 		r = error_set(error, PMC_CAUSE_BAD_FILE,
 			      "no line has a count, a unit and an event; " SAVE_AGAIN);
-	refuse_standstills(out);
+	mark_standstills(out);
 	if (r < 0)
 		error_prefix(error, "%s: ", file->name);
 	return r;
