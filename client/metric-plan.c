@@ -170,7 +170,7 @@ static int plan_core(struct planner *planner, const struct pmu_item *items, unsi
 	/* A reader needs something to read, and it spends a read on each empty place. */
 	if (planner->vacant == low_bits(n_items))
 		place_input(planner, &filler);
-	while (planner->vacant & BIT(plan->n_items - 1))
+	while (plan->n_items > 1 && planner->vacant & BIT(plan->n_items - 1))
 		plan->n_items--;
 	return r;
 }

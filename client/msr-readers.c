@@ -258,7 +258,8 @@ void msr_use_rdpmc(struct pmc_session *session)
 	msr->begin_moved = begin_moved;
 	msr->end_moved = end_moved;
 	msr->end_disturbed = end_disturbed;
-	msr->unrolled = (has_topdown ? msr_topdown_readers : msr_readers)[session->hot.n_lanes - 1];
+	msr->unrolled = has_topdown ? msr_topdown_readers[session->hot.n_lanes - 1]
+				    : msr_readers[session->hot.n_lanes - 1];
 	session->hot.reader = session->hot.rseq == &session->no_rseq
 				      ? (struct reader){ begin_without_rseq, end_without_rseq }
 				      : msr->unrolled;

@@ -265,10 +265,11 @@ private:
 		try {
 			worker.counting = open_session();
 			worker.cpu = worker.counting.info().cpu;
-			return true;
 		} catch (const error &failure) {
 			worker.failure = failure.what();
 		}
+		if (worker.counting)
+			return true;
 		worker.next_open =
 			clock::now() + std::max(worker.pause, 4 * (clock::now() - started));
 		worker.pause = std::min<clock::duration>(2 * worker.pause, std::chrono::seconds(1));

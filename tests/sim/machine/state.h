@@ -29,10 +29,10 @@ struct sim_cpu {
 	bool drops_writes, being_read; /* the first as under some hypervisors */
 	int sibling;                   /* or -1 */
 	int watchdog_counter, guard_counter;
-	uint64_t guard_count;
-	uint64_t dead;     /* counters that never move */
 	unsigned capacity; /* as under KVM, only so many counters move at once; 0 for all */
-	uint64_t dirty;    /* the counters that perf has used, and will zero */
+	uint64_t guard_count;
+	uint64_t dead;  /* counters that never move */
+	uint64_t dirty; /* the counters that perf has used, and will zero */
 	uint64_t ticks, ran_until_ns;
 };
 
