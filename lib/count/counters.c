@@ -3,14 +3,13 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 
-#include "count/padding.h"
-
 #define WORK_ROUNDS 200
 
 /* What a process remembers of a trial: the dead counters, and these above them. */
 #define KNOWN BIT(63)
 #define WITH_WATCHDOG BIT(62)
 #define NONE_WORKS BIT(61)
+#define RATIONED BIT(60)
 
 static uint64_t remembered[HOST_MAX_PMUS];
 
@@ -45,15 +44,25 @@ static unsigned list_fixed_events(const struct core_type *type, struct pmu_event
 	return n;
 }
 
+/* A counter may also work for only part of the time, which its twins then show. */
+static bool fell_behind(const struct padded_group *plan, unsigned n, const uint64_t *values,
+			unsigned member)
+{
+	for (unsigned twin = 0; twin < n; twin++)
+		if (plan->members[twin].config == plan->members[member].config &&
+		    values[member] < values[twin] / 2)
+			return true;
+	return values[member] == 0;
+}
+
 /* Tries the plan's first @n members. Returns 1, 0 if they got no counters here, or an error. */
 static int run_members(const struct group_source *source, const struct core_type *type,
 		       const struct padded_group *plan, unsigned n, struct counter_trial *out,
 		       struct error *error)
 {
-	const struct group_source pinned = { source->route, source->connection };
 	struct perf_reading reading;
 	struct perf_group group;
-	int r = source_open(&group, &pinned, type, plan->members, n, error);
+	int r = source_open(&group, source, type, plan->members, n, error);
 
 	if (r < 0)
 		return r == -ENOSPC ? 0 : r;
@@ -66,7 +75,8 @@ static int run_members(const struct group_source *source, const struct core_type
 
 	for (unsigned member = 0; r && member < n; member++) {
 		out->tried |= BIT(plan->counter[member]);
-		out->dead |= reading.value[member] ? 0 : BIT(plan->counter[member]);
+		if (fell_behind(plan, n, reading.value, member))
+			out->dead |= BIT(plan->counter[member]);
 	}
 	out->complete = r && n == plan->n_members;
 	return r;
@@ -95,6 +105,7 @@ static int run_on_any_cpu(const struct group_source *source, const struct core_t
 int counters_try(const struct group_source *source, const struct core_type *type,
 		 struct counter_trial *out, struct error *error)
 {
+	const struct group_source pinned = { source->route, source->connection };
 	struct pmu_event events[PMU_MAX_EVENTS];
 	struct padded_group plan;
 	int r;
@@ -105,9 +116,9 @@ int counters_try(const struct group_source *source, const struct core_type *type
 	r = padding_plan(&plan, type, 0, events, list_fixed_events(type, events), true, error);
 	if (r < 0 || plan.n_members == 0)
 		return r;
-	r = run_on_any_cpu(source, type, &plan, out, error);
+	r = run_on_any_cpu(&pinned, type, &plan, out, error);
 	for (unsigned n = plan.n_members - 1; r == 0 && n > 0; n--)
-		r = run_members(source, type, &plan, n, out, error);
+		r = run_members(&pinned, type, &plan, n, out, error);
 	return MIN(r, 0);
 }
 
@@ -116,7 +127,7 @@ static uint64_t *memory_of(const struct core_type *type)
 	return &remembered[type->core.kind];
 }
 
-/* What was remembered, or 0. With the watchdog turned on or off, perf has other counters to give.
+/* What was remembered, or 0. Turning the watchdog on or off changes the counters that perf gives.
  */
 static uint64_t recall(const struct core_type *type)
 {
@@ -128,6 +139,47 @@ static uint64_t recall(const struct core_type *type)
 bool counters_are_unchecked(const struct core_type *type)
 {
 	return type->core.guest && !recall(type);
+}
+
+/* The kernel gives out the highest general counters last, so a smaller group stays off those. */
+static uint64_t highest_general_counters(uint64_t counters, unsigned n)
+{
+	uint64_t highest = counters & COUNTERS_GP;
+
+	while (count_bits(highest) > n)
+		highest &= highest - 1;
+	return highest;
+}
+
+bool counters_are_rationed(const struct core_type *type)
+{
+	return recall(type) & RATIONED;
+}
+
+/* A group that yields to all others gets counters only if they leave enough. */
+int counters_check_room(const struct group_source *source, const struct core_type *type,
+			const struct padded_group *plan, struct error *error)
+{
+	const struct group_source yielding = { source->route, source->connection,
+					       PERF_GROUP_FLEXIBLE };
+	const struct pmu_item branches = { .kind = PMU_ITEM_NAMED, .name = PMU_NAME_BRANCHES };
+	struct padded_group larger = *plan;
+	struct counter_trial ignored = { 0 };
+	int r = 0;
+
+	FOR_EACH_BIT(counter, recall(type) & COUNTERS_GP)
+		if (r == 0)
+			r = pmu_item_resolve(&branches, &type->core,
+					     &larger.members[larger.n_members++], error);
+	if (r == 0)
+		r = run_on_any_cpu(&yielding, type, &larger, &ignored, error);
+	if (r != 0)
+		return MIN(r, 0);
+	return error_set(
+		error, PMC_CAUSE_COUNTERS_BUSY,
+		"this virtual machine's host has too few counters for these events beside those "
+		"that are "
+		"in use; stop the other perf user, drop some events, or see `pmcctl status`");
 }
 
 int counters_find_dead(const struct group_source *source, const struct core_type *type,
@@ -149,15 +201,19 @@ int counters_find_dead(const struct group_source *source, const struct core_type
 					 "another perf user holds others; stop it, and try again");
 		if (!trial.complete)
 			return 0;
-		word = trial.dead | KNOWN | (type->has_watchdog ? WITH_WATCHDOG : 0) |
-		       (trial.dead == trial.tried ? NONE_WORKS : 0);
+		word = trial.dead && host_runs_on_kvm()
+			       ? RATIONED | highest_general_counters(trial.tried,
+								     count_bits(trial.dead))
+			       : trial.dead;
+		word |= KNOWN | (type->has_watchdog ? WITH_WATCHDOG : 0) |
+			(trial.dead == trial.tried ? NONE_WORKS : 0);
 		__atomic_store_n(memory_of(type), word, __ATOMIC_RELAXED);
 	}
 	if (word & NONE_WORKS)
 		return error_set(error, PMC_CAUSE_DEAD_COUNTERS,
 				 "this virtual machine's counters all stay at 0; have the "
 				 "hypervisor pass them through");
-	*dead = word & ~(KNOWN | WITH_WATCHDOG);
+	*dead = word & ~(KNOWN | WITH_WATCHDOG | RATIONED);
 	return 0;
 }
 

@@ -11,6 +11,7 @@
  */
 #pragma once
 
+#include "count/padding.h"
 #include "count/source.h"
 
 /* Both are by COUNTER_ number. The NMI watchdog's counter is not tried, and no group gets it. */
@@ -29,6 +30,17 @@ int counters_try(const struct group_source *source, const struct core_type *type
  */
 int counters_find_dead(const struct group_source *source, const struct core_type *type,
 		       uint64_t *dead, struct error *error);
+
+/*
+ * After counters_find_dead(): whether the host is short of counters, as under KVM. It is then how
+ * many run at once that matters, and any one may stop when there are too many. The dead counters
+ * are the highest general ones, and no group may be filled up to them.
+ */
+bool counters_are_rationed(const struct core_type *type);
+
+/* Where they are: fails with -EBUSY if the plan and other users' events together are too many. */
+int counters_check_room(const struct group_source *source, const struct core_type *type,
+			const struct padded_group *plan, struct error *error);
 
 /* After counters_find_dead(): whether this is a guest in which some counters could not be tried. */
 bool counters_are_unchecked(const struct core_type *type);

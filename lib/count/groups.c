@@ -103,6 +103,26 @@ int group_select(struct pmu_selection *out, const struct group_source *source,
 	return r < 0 ? r : pmu_select(out, &venue, items, n_items, error);
 }
 
+/*
+ * A full group would use more counters than the host has. Groups that take turns are still filled
+ * as far as is safe, so that no two run together.
+ */
+static int plan_within_ration(struct padded_group *plan, const struct group_source *source,
+			      const struct core_type *type, uint64_t dead,
+			      const struct pmu_event *events, unsigned n_events,
+			      struct error *error)
+{
+	bool takes_turns = source->flags & PERF_GROUP_FLEXIBLE;
+	int r = padding_plan(plan, type, dead, events, n_events, takes_turns, error);
+
+	if (r < 0)
+		return r;
+	while (dead & BIT(plan->counter[plan->n_members - 1]))
+		plan->n_members--;
+	plan->on_dead_counters = 0;
+	return takes_turns ? 0 : counters_check_room(source, type, plan, error);
+}
+
 int group_open(struct perf_group *out, const struct group_source *source,
 	       const struct core_type *type, const struct pmu_event *events, unsigned n_events,
 	       struct error *error)
@@ -115,7 +135,11 @@ int group_open(struct perf_group *out, const struct group_source *source,
 		return r;
 	if (!padding_is_needed(type, dead, events, n_events))
 		return source_open(out, source, type, events, n_events, error);
-	r = padding_plan(&padded, type, dead, events, n_events, !source->checks_pages, error);
+	if (counters_are_rationed(type))
+		r = plan_within_ration(&padded, source, type, dead, events, n_events, error);
+	else
+		r = padding_plan(&padded, type, dead, events, n_events, !source->checks_pages,
+				 error);
 	if (r == 0)
 		r = source_open(out, source, type, padded.members, padded.n_members, error);
 	if (r == 0)

@@ -158,23 +158,30 @@ int padding_plan(struct padded_group *out, const struct core_type *type, uint64_
 	return 0;
 }
 
+static void move_member(struct perf_group *group, unsigned place, const struct perf_group *opened,
+			unsigned member, const struct padded_group *plan)
+{
+	group->fd[place] = opened->fd[member];
+	group->position[place] = opened->position[member];
+	if (plan->on_dead_counters & BIT(member))
+		group->on_dead_counters |= BIT(place);
+	if (member == opened->leader)
+		group->leader = place;
+}
+
 void padding_hide(struct perf_group *group, const struct padded_group *plan)
 {
 	const struct perf_group opened = *group;
 	uint64_t padding = low_bits(plan->n_members);
+	unsigned place = 0;
 
+	for (; place < plan->n_events; place++) {
+		move_member(group, place, &opened, plan->member_of[place], plan);
+		group->unsound[place] = plan->unsound[place];
+		padding &= ~BIT(plan->member_of[place]);
+	}
+	FOR_EACH_BIT(member, padding)
+		move_member(group, place++, &opened, member, plan);
 	group->n_events = plan->n_events;
 	group->n_padding = plan->n_members - plan->n_events;
-	for (unsigned place = 0; place < plan->n_members; place++) {
-		bool is_event = place < plan->n_events;
-		unsigned member = is_event ? plan->member_of[place] : next_bit(padding, 0);
-
-		padding &= ~BIT(member);
-		group->fd[place] = opened.fd[member];
-		group->position[place] = opened.position[member];
-		group->unsound[place] = is_event ? plan->unsound[place] : 0;
-		group->on_dead_counters |= plan->on_dead_counters & BIT(member) ? BIT(place) : 0;
-		if (member == opened.leader)
-			group->leader = place;
-	}
 }

@@ -210,6 +210,21 @@ bool host_locked_down(void)
 	       !strstr(modes, "[none]");
 }
 
+bool host_runs_on_kvm(void)
+{
+#ifdef __x86_64__
+	/* Where KVM also poses as Hyper-V, its own leaf is the second. */
+	for (uint32_t leaf = 0x40000000; leaf <= 0x40000100; leaf += 0x100) {
+		uint32_t highest, name[3];
+
+		__cpuid(leaf, highest, name[0], name[1], name[2]);
+		if (memcmp(name, "KVMKVMKVM", sizeof("KVMKVMKVM")) == 0)
+			return true;
+	}
+#endif
+	return false;
+}
+
 bool host_kernel_at_least(unsigned major, unsigned minor)
 {
 	struct utsname system = { 0 };

@@ -47,6 +47,7 @@ uint32_t host_midr(unsigned cpu);
 /* kernel.perf_event_paranoid; the upstream default if it cannot be read. */
 int host_paranoid(void);
 bool host_locked_down(void);
+bool host_runs_on_kvm(void);
 bool host_booted_with_smt(void);
 bool host_kernel_at_least(unsigned major, unsigned minor);
 

@@ -52,6 +52,13 @@ static int open_group(struct meter *meter, unsigned type, const struct share *sh
 	return r;
 }
 
+static int explain_rearranged(struct error *error)
+{
+	return error_set(error, PMC_CAUSE_NOT_COUNTED,
+			 "the kernel moved the events among counters of which some are dead; use "
+			 "--cpu, and see `pmcctl doctor`");
+}
+
 /* A pinned group fails at once if it cannot have the counters. */
 static int try_on(struct meter *meter, const struct share *shares, unsigned cpu,
 		  struct error *error)
@@ -62,9 +69,11 @@ static int try_on(struct meter *meter, const struct share *shares, unsigned cpu,
 	if (type < 0 || !shares[type].n_items)
 		return explain_starved(error);
 	r = open_group(meter, type, &shares[type], 0, error);
-	if (r == 0 && (perf_group_enable(&meter->groups[type]) < 0 ||
-		       perf_group_read(&meter->groups[type], &reading) < 0))
-		r = explain_starved(error);
+	if (r == 0) {
+		r = perf_group_enable(&meter->groups[type])
+			    ?: perf_group_read(&meter->groups[type], &reading);
+		r = r == -ESTALE ? explain_rearranged(error) : r < 0 ? explain_starved(error) : 0;
+	}
 	close_meter(meter);
 	return r;
 }
@@ -168,9 +177,7 @@ static int read_groups(const struct meter *meter, const struct share *shares,
 			continue;
 		r = perf_group_read(&meter->groups[type], &reading);
 		if (r == -ESTALE)
-			return error_set(error, PMC_CAUSE_NOT_COUNTED,
-					 "the kernel moved the events among counters of which some "
-					 "are dead; use --cpu, and see `pmcctl doctor`");
+			return explain_rearranged(error);
 		if (r < 0)
 			return error_set(error, PMC_CAUSE_NOT_COUNTED,
 					 "the kernel gave no counts; see `pmcctl doctor`");
