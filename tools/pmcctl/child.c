@@ -18,6 +18,7 @@
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 
+static const int interrupts[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 static sigset_t awaited, mask_at_start;
 
 static int explain(const char *name, int code, struct error *error)
@@ -74,18 +75,46 @@ int child_find(struct child *child, char **argv, struct error *error)
 /* Signals wait for child_wait(), so that the counts of an interrupted command are still shown. */
 static void hold_signals(void)
 {
-	static const int signals[] = { SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM };
-
 	if (sigismember(&awaited, SIGCHLD))
 		return;
 	signal(SIGCHLD, SIG_DFL);
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+	sigaddset(&awaited, SIGCHLD);
+	for (size_t i = 0; i < ARRAY_SIZE(interrupts); i++) {
 		struct sigaction action;
 
-		if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-			sigaddset(&awaited, signals[i]);
+		if (sigaction(interrupts[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+			sigaddset(&awaited, interrupts[i]);
 	}
 	sigprocmask(SIG_BLOCK, &awaited, &mask_at_start);
+}
+
+/* A Ctrl-C between two runs came before there was a child to get it. */
+static void pass_on_pending(pid_t child)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	for (size_t i = 0; i < ARRAY_SIZE(interrupts); i++)
+		if (sigismember(&pending, interrupts[i]))
+			kill(child, interrupts[i]);
+}
+
+/*
+ * The terminal signals pmcctl's whole process group, so the command needs no second signal unless
+ * it has left that, as `timeout` does. A hangup goes to the session's leader alone.
+ */
+static void pass_on(pid_t child, const siginfo_t *info)
+{
+	bool to_leader = info->si_signo == SIGHUP && getsid(0) == getpid();
+	bool from_terminal = info->si_code == SI_KERNEL;
+	pid_t group = getpgid(child);
+	siginfo_t stop = { 0 };
+
+	if (!from_terminal || to_leader || group != getpgrp())
+		kill(from_terminal && group == child ? -group : child, info->si_signo);
+	/* A stopped process does not act on a signal. */
+	if (waitid(P_PID, child, &stop, WSTOPPED | WNOHANG | WNOWAIT) == 0 && stop.si_pid)
+		kill(child, SIGCONT);
 }
 
 /*
@@ -153,11 +182,14 @@ int child_prepare(struct child *child, int cpu, struct error *error)
 		continue;
 	if (r == 0 && cpu >= 0 && affinity_pin(child->pid, cpu) < 0)
 		r = cpu_move_to(cpu, error) == -ENXIO ? -ENXIO : -EACCES;
-	if (r < 0)
+	if (r < 0) {
 		child_abandon(child);
-	else if (child->counts_reads)
+		return r;
+	}
+	if (child->counts_reads)
 		child->io = open(CELL("/proc/%d/io", child->pid), O_RDONLY | O_CLOEXEC);
-	return r;
+	pass_on_pending(child->pid);
+	return 0;
 }
 
 void child_start(struct child *child)
@@ -233,9 +265,7 @@ int child_wait(struct child *child, int timeout_ms, struct error *error)
 			return 0;
 		if (found > 0 && found != SIGCHLD) {
 			child->interrupted = true;
-			/* The terminal has sent its signal to the command already. */
-			if (info.si_code != SI_KERNEL)
-				kill(child->pid, found);
+			pass_on(child->pid, &info);
 		}
 		if (waitid(P_PID, child->pid, &end, WEXITED | WNOHANG | WNOWAIT) == 0 && end.si_pid)
 			return record_end(child, error);
