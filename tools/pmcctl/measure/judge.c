@@ -52,11 +52,12 @@ void judge_run(struct measurement *measurement, const struct pass *pass, struct 
 	}
 }
 
-/* Success, if any run had it. */
+/* Success, if any run had it that got the whole input and was not cut short. */
 static int usual_status(const struct measurement *measurement)
 {
 	for (unsigned i = 0; i < measurement->n_runs; i++)
-		if (measurement->runs[i].status == 0)
+		if (measurement->runs[i].status == 0 &&
+		    !(measurement->runs[i].verdict & (SPOILED_INTERRUPTED | SPOILED_INPUT_USED)))
 			return 0;
 	return measurement->runs[0].status;
 }
