@@ -6,19 +6,30 @@
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "output.h"
 #include "sys/files.h"
 
-/* A terminal is open both ways on all three standard descriptors, and is input only on the first.
+static bool is_at_end_of_file(int fd)
+{
+	struct stat file;
+
+	return fstat(fd, &file) == 0 && S_ISREG(file.st_mode) &&
+	       lseek(fd, 0, SEEK_CUR) >= file.st_size;
+}
+
+/*
+ * A terminal is open both ways on all three standard descriptors, and is input only on the first.
+ * A file that is open both ways and has nothing to read is output, which a rewind would overwrite.
  */
 static bool is_inherited_input(int fd)
 {
 	int mode = fcntl(fd, F_GETFL), access = mode & O_ACCMODE;
 
 	return fcntl(fd, F_GETFD) == 0 && !(mode & O_PATH) &&
-	       (access == O_RDONLY ||
-		(access == O_RDWR && fd != STDOUT_FILENO && fd != STDERR_FILENO));
+	       (access == O_RDONLY || (access == O_RDWR && fd != STDOUT_FILENO &&
+				       fd != STDERR_FILENO && !is_at_end_of_file(fd)));
 }
 
 /* From the background a command cannot read its terminal, and the shell's own reads would show. */
