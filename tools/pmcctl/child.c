@@ -245,7 +245,8 @@ static int record_end(struct child *child, struct error *error)
 	child->cpu_ns = cpu_ns - MIN(cpu_ns, child->held_cpu_ns);
 	child->user_ns = MIN(to_ns(usage.ru_utime), child->cpu_ns);
 	child->n_switches = usage.ru_nvcsw + usage.ru_nivcsw;
-	child->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+	child->killed_by = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+	child->status = child->killed_by ? 128 + child->killed_by : WEXITSTATUS(status);
 	child->interrupted |= WIFSIGNALED(status) && sigismember(&awaited, WTERMSIG(status));
 	if (read(child->failure, &code, sizeof(code)) != sizeof(code))
 		code = 0;

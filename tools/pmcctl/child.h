@@ -18,6 +18,7 @@ struct child {
 
 	/* Of the run that ended last. */
 	int status;       /* as a shell gives it: 128 + the signal for a killed one */
+	int killed_by;    /* that signal, or 0 */
 	bool interrupted; /* someone asked pmcctl or the command to stop */
 	bool gained_privilege;
 	uint64_t elapsed_ns, cpu_ns, user_ns, n_switches;

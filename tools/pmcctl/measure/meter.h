@@ -23,9 +23,9 @@ struct share {
 struct run {
 	struct sample samples[HOST_MAX_PMUS];
 	unsigned verdict;
-	unsigned unchecked; /* the CLAIM_ bits for which there is no evidence either way */
-	unsigned gaps;      /* with PMC_SPOILED_NOT_COUNTED: the GAP_ bits that say why */
-	int status;
+	unsigned unchecked;    /* the CLAIM_ bits for which there is no evidence either way */
+	unsigned gaps;         /* with PMC_SPOILED_NOT_COUNTED: the GAP_ bits that say why */
+	int status, killed_by; /* as in struct child */
 	uint32_t stuck[HOST_MAX_PMUS]; /* the events whose 0 is no count */
 	uint64_t elapsed_ns, enabled_ns, running_ns;
 	uint64_t running_ns_on[HOST_MAX_PMUS]; /* where there are several types of core */

@@ -116,6 +116,17 @@ static void print_causes(FILE *stream, const char *lead, unsigned verdict, unsig
 		fprintf(stream, "%s: %s.\n", lead, gaps[gap]);
 }
 
+/* The shell sees only pmcctl's exit, so it would not report a crash. */
+static void print_failure(FILE *stream, const char *prefix, const struct run *run)
+{
+	if (run->killed_by)
+		fprintf(stream,
+			"%sThe command was killed by signal %d (%s), so the counts end there.\n",
+			prefix, run->killed_by, strsignal(run->killed_by));
+	else
+		fprintf(stream, "%sThe command exited with status %d.\n", prefix, run->status);
+}
+
 void report_notes(const struct measurement *measurement, FILE *stream, const char *prefix)
 {
 	const struct runs_summary runs = summarise_runs(measurement);
@@ -130,6 +141,11 @@ void report_notes(const struct measurement *measurement, FILE *stream, const cha
 	if (measurement->child.interrupted && n_all > 1)
 		fprintf(stream, "%sInterrupted after %u of %u runs.\n", prefix, measurement->n_runs,
 			n_all);
+	else if (measurement->child.interrupted)
+		fprintf(stream, "%sInterrupted, so the counts may be of only part of the work.\n",
+			prefix);
+	else if (runs.failed)
+		print_failure(stream, prefix, runs.failed);
 	if (runs.n_spoiled && measurement->arguments->repeat > 1)
 		fprintf(stream, "%s%u of %u runs %s spoiled, and left out where any was clean.\n",
 			prefix, runs.n_spoiled, measurement->n_runs,

@@ -256,6 +256,8 @@ struct runs_summary summarise_runs(const struct measurement *measurement)
 			}
 			out.verdict |= run->verdict;
 			out.unchecked |= run->unchecked;
+			if (!out.failed && run->status != 0)
+				out.failed = run;
 			if (!isnan(out.others_seconds) &&
 			    !(run->others_seconds <= out.others_seconds))
 				out.others_seconds = run->others_seconds;

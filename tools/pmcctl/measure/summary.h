@@ -37,8 +37,9 @@ struct runs_summary {
 	unsigned verdict, unchecked; /* of the runs that count */
 	unsigned left_out;           /* the verdicts of the others */
 	unsigned n_spoiled, gaps;
-	double seconds;        /* the median */
-	double others_seconds; /* the most in any run; NaN if it is not known for one */
+	const struct run *failed; /* the first that counts and did not exit with 0; or NULL */
+	double seconds;           /* the median */
+	double others_seconds;    /* the most in any run; NaN if it is not known for one */
 };
 
 struct runs_summary summarise_runs(const struct measurement *measurement);
