@@ -296,7 +296,8 @@ command may also be *interrupted*, *input-used* or *different-work*.
 	_counts_[] and, for a top-down item, _topdown_. A count has _event_,
 	_available_, _source_ and _value_, which is the median or null. One that
 	was counted adds _min_, _median_, _max_, _spread_ (the range over the
-	median), _pass_, and _running_ (its share of the time).
+	median; null if only the median is 0), _pass_, and _running_ (its share of
+	the time).
 
 	_metrics_[] has those of *-M*, or without it the ratios. Each has _name_,
 	_value_, _reason_, _scale_, _unit_ and _flagged_ as for *metrics*, _spoiled_,
@@ -309,9 +310,9 @@ command may also be *interrupted*, *input-used* or *different-work*.
 	*nothing-else* or *same-work*.
 
 *topdown*
-	As *stat* without _counts_, with an entry of _cpus_[] for each type of
-	core. The live view has _time_, and _cpus_[] with _cpu_, _core_, _attached_
-	and _topdown_.
+	As *stat* without _counts_, with the _spread_ of the slots, and an entry of
+	_cpus_[] for each type of core. The live view has _time_, and _cpus_[] with
+	_cpu_, _core_, _attached_ and _topdown_.
 
 	_topdown_ has _levels_, _method_ (*counters* or *perf-metrics*), _valid_,
 	_problem_, _slots_, _error_, _error_level2_, _bottleneck_, _smt_doubt_,

@@ -121,10 +121,14 @@ static unsigned grow_trees(const struct measurement *measurement, struct deep_tr
 
 static void print(const struct measurement *measurement, const struct tree *trees, unsigned n)
 {
+	struct count_summary slots;
 	json_object *root, *cpus;
 
+	summarise_count(measurement, measurement->schedule.topdown_item, &slots);
 	if (option_given(measurement->arguments, OPTION_JSON)) {
 		root = report_json(measurement, &cpus);
+		if (slots.counted)
+			json_add_real(root, "spread", slots.spread);
 		for (unsigned i = 0; i < n; i++)
 			tree_add_json(
 				report_json_cpu(measurement, cpus, pmu_core_name(trees[i].core)),
@@ -137,6 +141,10 @@ static void print(const struct measurement *measurement, const struct tree *tree
 		fputs(i ? "\n" : "", measurement->stream);
 		tree_print(&trees[i], measurement->stream);
 	}
+	if (slots.counted && measurement->arguments->repeat > 1)
+		fprintf(measurement->stream,
+			"Over the repeats, the slots have a spread of %.2f%%.\n",
+			100 * slots.spread);
 	report_notes(measurement, measurement->stream, "");
 }
 
