@@ -108,7 +108,7 @@ static void show_progress(const struct measurement *measurement, unsigned n_all)
 		return;
 	fputs("\r\033[K", stderr);
 	if (measurement->n_runs < n_all && !measurement->child.interrupted)
-		fprintf(stderr, "run %u of %u\r", measurement->n_runs + 1, n_all);
+		fprintf(stderr, "run %u of %u: ", measurement->n_runs + 1, n_all);
 }
 
 /* Runs the passes that have not run yet. */
