@@ -172,11 +172,21 @@ static int fork_and_hold(struct child *child, struct error *error)
 	return 0;
 }
 
+/* Their ids, each between spaces. A shell that becomes pmcctl may leave it some of its own. */
+static void list_children(char list[CHILD_LIST_SIZE])
+{
+	list[0] = ' ';
+	if (file_read("/proc/thread-self/children", list + 1, CHILD_LIST_SIZE - 1) < 0)
+		list[1] = '\0';
+}
+
 int child_prepare(struct child *child, int cpu, struct error *error)
 {
 	int r;
 
 	hold_signals();
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	list_children(child->others);
 	r = fork_and_hold(child, error);
 	while (r == 0 && poll(&(struct pollfd){ child->gate, POLLIN }, 1, -1) < 0 && errno == EINTR)
 		continue;
@@ -228,6 +238,19 @@ static uint64_t to_ns(struct timeval time)
 	return time.tv_sec * SECOND_NS + time.tv_usec * 1000;
 }
 
+/* pmcctl adopts the command's orphans, so any new child that still runs is one of those. */
+static bool has_live_orphans(const struct child *child)
+{
+	char now[CHILD_LIST_SIZE], *rest;
+
+	list_children(now);
+	for (char *id = strtok_r(now, " ", &rest); id; id = strtok_r(NULL, " ", &rest))
+		if (!strstr(child->others, CELL(" %s ", id)) &&
+		    waitpid((pid_t)strtol(id, NULL, 10), NULL, WNOHANG) == 0)
+			return true;
+	return false;
+}
+
 /* Looks at the zombie, and then reaps it. */
 static int record_end(struct child *child, struct error *error)
 {
@@ -240,6 +263,7 @@ static int record_end(struct child *child, struct error *error)
 	child->bytes_read = bytes_read(child);
 	wait4(child->pid, &status, 0, &usage);
 	child->pid = 0;
+	child->was_outlived = has_live_orphans(child);
 
 	cpu_ns = to_ns(usage.ru_utime) + to_ns(usage.ru_stime);
 	child->cpu_ns = cpu_ns - MIN(cpu_ns, child->held_cpu_ns);
@@ -254,12 +278,26 @@ static int record_end(struct child *child, struct error *error)
 	return code ? explain(child->argv[0], code, error) : 1;
 }
 
+/* Reaps the orphans that have ended, but leaves the command's own zombie. */
+static bool has_ended(const struct child *child)
+{
+	for (;;) {
+		siginfo_t end = { 0 };
+
+		if (waitid(P_ALL, 0, &end, WEXITED | WNOHANG | WNOWAIT) < 0 || !end.si_pid)
+			return false;
+		if (end.si_pid == child->pid)
+			return true;
+		waitpid(end.si_pid, NULL, 0);
+	}
+}
+
 int child_wait(struct child *child, int timeout_ms, struct error *error)
 {
 	const struct timespec timeout = { timeout_ms / 1000, timeout_ms % 1000 * 1000000L };
 
 	for (;;) {
-		siginfo_t info, end = { 0 };
+		siginfo_t info;
 		int found = sigtimedwait(&awaited, &info, timeout_ms < 0 ? NULL : &timeout);
 
 		if (found < 0 && errno == EAGAIN)
@@ -268,7 +306,7 @@ int child_wait(struct child *child, int timeout_ms, struct error *error)
 			child->interrupted = true;
 			pass_on(child->pid, &info);
 		}
-		if (waitid(P_PID, child->pid, &end, WEXITED | WNOHANG | WNOWAIT) == 0 && end.si_pid)
+		if (has_ended(child))
 			return record_end(child, error);
 	}
 }

@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 
+#define CHILD_LIST_SIZE 16384
+
 struct child {
 	char path[PATH_MAX];
 	char **argv;
@@ -14,6 +16,7 @@ struct child {
 	int failure;                    /* a pipe, which carries the errno of a failed exec */
 	int io;                         /* its /proc/PID/io */
 	bool is_followed, counts_reads; /* ask for gained_privilege, and for bytes_read */
+	char others[CHILD_LIST_SIZE];   /* pmcctl's children from before this run */
 	uint64_t started_ns, held_cpu_ns;
 
 	/* Of the run that ended last. */
@@ -21,6 +24,7 @@ struct child {
 	int killed_by;    /* that signal, or 0 */
 	bool interrupted; /* someone asked pmcctl or the command to stop */
 	bool gained_privilege;
+	bool was_outlived; /* by a process that it started */
 	uint64_t elapsed_ns, cpu_ns, user_ns, n_switches;
 	int64_t bytes_read; /* by it and its children, from anywhere; -1 if unknown */
 };

@@ -33,6 +33,7 @@ void judge_run(struct measurement *measurement, const struct pass *pass, struct 
 	bool stuck = find_stuck_counters(&measurement->meter, pass, run);
 
 	run->status = child->status;
+	run->unchecked |= child->was_outlived && !child->interrupted ? CLAIM_COVERAGE : 0;
 	run->killed_by = child->killed_by;
 	/* A single run is often ended this way, and its counts are right for what it did, if any.
 	 */
