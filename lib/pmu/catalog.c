@@ -99,14 +99,16 @@ static const void *fetch_from_memory(void *bytes, size_t offset, size_t size)
 int pmu_catalog_open(struct pmu_catalog *out, const void *bytes, size_t size,
 		     const struct pmu_core *core, struct error *error)
 {
-	return pmu_catalog_open_file(out, fetch_from_memory, (void *)bytes, size, core, error);
+	char key[PMU_CATALOG_KEY_SIZE];
+
+	return pmu_catalog_open_file(out, fetch_from_memory, (void *)bytes, size,
+				     pmu_catalog_key(core, key), error);
 }
 
 int pmu_catalog_open_file(struct pmu_catalog *out, pmu_catalog_fetch *fetch, void *file,
-			  size_t size, const struct pmu_core *core, struct error *error)
+			  size_t size, const char *wanted, struct error *error)
 {
 	struct pmu_catalog catalog = { fetch, file, size };
-	char wanted[PMU_CATALOG_KEY_SIZE];
 	struct catalog_header header;
 	const void *start = size < sizeof(header) ? NULL : fetch(file, 0, sizeof(header));
 	const char *key;
@@ -131,7 +133,7 @@ int pmu_catalog_open_file(struct pmu_catalog *out, pmu_catalog_fetch *fetch, voi
 	catalog.n_metrics = header.n_metrics;
 	if (!read_about(&catalog, &key))
 		return refuse_damage(error);
-	if (strcmp(key, pmu_catalog_key(core, wanted)) != 0)
+	if (strcmp(key, wanted) != 0)
 		return refuse(error, "is for another type of core");
 	*out = catalog;
 	return 0;

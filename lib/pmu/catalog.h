@@ -86,9 +86,9 @@ const char *pmu_catalog_key(const struct pmu_core *core, char key[PMU_CATALOG_KE
 int pmu_catalog_open(struct pmu_catalog *out, const void *bytes, size_t size,
 		     const struct pmu_core *core, struct error *error);
 
-/* The same, for a file that is not in memory. */
+/* The same, for a file that is not in memory. @wanted is the core's pmu_catalog_key(). */
 int pmu_catalog_open_file(struct pmu_catalog *out, pmu_catalog_fetch *fetch, void *file,
-			  size_t size, const struct pmu_core *core, struct error *error);
+			  size_t size, const char *wanted, struct error *error);
 
 /* Checks every record. */
 int pmu_catalog_verify(const struct pmu_catalog *catalog, struct error *error);

@@ -18,11 +18,10 @@ static const char *variable(const char *name)
 	return value && *value ? value : NULL;
 }
 
-bool catalog_path(char path[CATALOG_PATH_SIZE], enum catalog_owner owner,
-		  const struct pmu_core *core, const char *suffix)
+static bool path_for_key(char path[CATALOG_PATH_SIZE], enum catalog_owner owner, const char *key,
+			 const char *suffix)
 {
 	const char *top = variable("PMC_CATALOG_DIR"), *below = "";
-	char key[PMU_CATALOG_KEY_SIZE];
 
 	if (owner == CATALOG_OF_MACHINE) {
 		top = top ? NULL : MACHINE_CATALOGS;
@@ -34,8 +33,16 @@ bool catalog_path(char path[CATALOG_PATH_SIZE], enum catalog_owner owner,
 			below = "/.cache/pmcd/catalogs";
 		}
 	}
-	return top && snprintf(path, CATALOG_PATH_SIZE, "%s%s/%s%s", top, below,
-			       pmu_catalog_key(core, key), suffix) < CATALOG_PATH_SIZE;
+	return top && snprintf(path, CATALOG_PATH_SIZE, "%s%s/%s%s", top, below, key, suffix) <
+			      CATALOG_PATH_SIZE;
+}
+
+bool catalog_path(char path[CATALOG_PATH_SIZE], enum catalog_owner owner,
+		  const struct pmu_core *core, const char *suffix)
+{
+	char key[PMU_CATALOG_KEY_SIZE];
+
+	return path_for_key(path, owner, pmu_catalog_key(core, key), suffix);
 }
 
 static bool is_trusted(const struct stat *status, enum catalog_owner owner)
@@ -88,8 +95,8 @@ static void catalog_file_freep(struct catalog_file **file)
 	free(*file);
 }
 
-int catalog_load(struct pmu_catalog *out, enum catalog_owner owner, const struct pmu_core *core,
-		 const char *suffix, struct error *error)
+static int load_for_key(struct pmu_catalog *out, enum catalog_owner owner, const char *key,
+			const char *suffix, struct error *error)
 {
 	CLEANUP(catalog_file_freep) struct catalog_file *file = NULL;
 	char path[CATALOG_PATH_SIZE];
@@ -97,7 +104,7 @@ int catalog_load(struct pmu_catalog *out, enum catalog_owner owner, const struct
 	struct stat status;
 	int r;
 
-	if (!catalog_path(path, owner, core, suffix))
+	if (!path_for_key(path, owner, key, suffix))
 		return 0;
 	/* Without O_NONBLOCK, a FIFO in its place would hang the caller. */
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -114,13 +121,21 @@ int catalog_load(struct pmu_catalog *out, enum catalog_owner owner, const struct
 	file->size = MIN(status.st_size, PMU_CATALOG_MAX_BYTES + 1);
 	file->used = 0;
 	file->map = NULL;
-	r = pmu_catalog_open_file(out, fetch, file, file->size, core, error);
+	r = pmu_catalog_open_file(out, fetch, file, file->size, key, error);
 	if (r < 0) {
 		error_prefix(error, "%s: ", path);
 		return r;
 	}
 	out->file = TAKE_PTR(file);
 	return 1;
+}
+
+int catalog_load(struct pmu_catalog *out, enum catalog_owner owner, const struct pmu_core *core,
+		 const char *suffix, struct error *error)
+{
+	char key[PMU_CATALOG_KEY_SIZE];
+
+	return load_for_key(out, owner, pmu_catalog_key(core, key), suffix, error);
 }
 
 void catalog_unload(struct pmu_catalog *catalog)
@@ -131,12 +146,11 @@ void catalog_unload(struct pmu_catalog *catalog)
 	*catalog = PMU_CATALOG_EMPTY;
 }
 
-static int load_for_event_dir(struct pmu_catalog *out, const struct pmu_core *core,
-			      struct error *error)
+static int load_for_event_dir(struct pmu_catalog *out, const char *key, struct error *error)
 {
 	const char *event_dir = variable("PMC_EVENT_DIR");
 	CLEANUP(freep) char *folder = event_dir ? realpath(event_dir, NULL) : NULL;
-	int r = folder ? catalog_load(out, CATALOG_OF_USER, core, EVENT_DIR_CATALOG_SUFFIX, error)
+	int r = folder ? load_for_key(out, CATALOG_OF_USER, key, EVENT_DIR_CATALOG_SUFFIX, error)
 		       : 0;
 
 	if (r <= 0 || strcmp(out->about.event_dir, folder) == 0)
@@ -149,12 +163,13 @@ static int load_for_event_dir(struct pmu_catalog *out, const struct pmu_core *co
 static int load_best(struct pmu_catalog *out, const struct pmu_core *core, struct error *error)
 {
 	struct pmu_catalog machines = PMU_CATALOG_EMPTY;
-	int r = load_for_event_dir(out, core, error), other;
+	char key[PMU_CATALOG_KEY_SIZE];
+	int r = load_for_event_dir(out, pmu_catalog_key(core, key), error), other;
 
 	if (r != 0)
 		return r;
-	r = catalog_load(out, CATALOG_OF_USER, core, CATALOG_SUFFIX, error);
-	other = catalog_load(&machines, CATALOG_OF_MACHINE, core, CATALOG_SUFFIX,
+	r = load_for_key(out, CATALOG_OF_USER, key, CATALOG_SUFFIX, error);
+	other = load_for_key(&machines, CATALOG_OF_MACHINE, key, CATALOG_SUFFIX,
 			     r == 0 ? error : NULL);
 	if (other > 0 && (r <= 0 || machines.about.source < out->about.source)) {
 		catalog_unload(out);
@@ -227,7 +242,8 @@ int host_catalogs_find_metric(struct host_catalogs *catalogs, const struct pmu_i
 	int r;
 
 	*catalog = NULL;
-	if (item->kind != PMU_ITEM_VENDOR)
+	/* EVENT.UMASK is never a metric, and not looking saves two reads of the catalog. */
+	if (item->kind != PMU_ITEM_VENDOR || strchr(item->text + item->spelling_at, '.'))
 		return 0;
 	pmu_input_key(item->text + item->spelling_at, core, key);
 	if (pmu_portable_metric(key)) {
