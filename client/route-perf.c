@@ -147,6 +147,14 @@ static bool map_pages(struct pmc_session *session)
 	return true;
 }
 
+static bool names_core_type(const struct pmc_session *session)
+{
+	for (unsigned i = 0; i < session->n_items; i++)
+		if (session->items[i].only_on)
+			return true;
+	return false;
+}
+
 /* Opens the events of each type of core. */
 static int open_types(struct pmc_session *session, const struct group_source *source,
 		      struct error *error)
@@ -191,6 +199,7 @@ static int open_with_reader(struct pmc_session *session, bool multiplex, struct 
 		.connection = &session->connection,
 		.flags = multiplex ? PERF_GROUP_FLEXIBLE : 0,
 		.checks_pages = safe && !multiplex,
+		.names_core_type = names_core_type(session),
 	};
 	int r = open_types(session, &source, error);
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 static int open_by_broker(struct perf_group *out, const struct group_source *source,
-			  const struct core_type *type, const struct pmu_event *events,
+			  const struct core_type *type, bool on_cpu, const struct pmu_event *events,
 			  unsigned n_events, struct error *error)
 {
 	struct wire_request request = {
@@ -14,7 +14,7 @@ static int open_by_broker(struct perf_group *out, const struct group_source *sou
 			(source->flags & PERF_GROUP_FOLLOW ? WIRE_FOLLOW : 0) |
 				(source->flags & PERF_GROUP_FLEXIBLE ? WIRE_FLEXIBLE : 0) |
 				(source->flags & PERF_GROUP_CLOCK ? WIRE_CLOCK : 0) |
-				(type->bound_to_cpu ? WIRE_ON_CPU : 0)),
+				(on_cpu ? WIRE_ON_CPU : 0)),
 		.cpu = type->cpu,
 		.thread = gettid(),
 		.n_events = n_events,
@@ -41,10 +41,22 @@ static int open_by_broker(struct perf_group *out, const struct group_source *sou
 	return 0;
 }
 
+/* A session's events may leave the CPU with its thread, if they mean the same on every core. */
+static bool stays_on_cpu(const struct group_source *source, const struct core_type *type,
+			 const struct pmu_event *events, unsigned n_events)
+{
+	bool stays = source->flags & PERF_GROUP_FOLLOW || source->names_core_type;
+
+	for (unsigned i = 0; type->bound_to_cpu && i < n_events; i++)
+		stays |= !pmu_event_is_architectural(&events[i], &type->core);
+	return type->bound_to_cpu && stays;
+}
+
 int source_open(struct perf_group *out, const struct group_source *source,
 		const struct core_type *type, const struct pmu_event *events, unsigned n_events,
 		struct error *error)
 {
+	bool on_cpu = stays_on_cpu(source, type, events, n_events);
 	const struct perf_group_request request = {
 		.core = &type->core,
 		.pmu_type = type->pmu.type,
@@ -52,11 +64,11 @@ int source_open(struct perf_group *out, const struct group_source *source,
 		.n_events = n_events,
 		.cpu = type->cpu,
 		.flags = source->flags | PERF_GROUP_MAY_INCLUDE_KERNEL |
-			 (type->bound_to_cpu ? PERF_GROUP_ON_CPU : 0),
+			 (on_cpu ? PERF_GROUP_ON_CPU : 0),
 	};
 
 	if (source->route == PMC_ROUTE_BROKER)
-		return open_by_broker(out, source, type, events, n_events, error);
+		return open_by_broker(out, source, type, on_cpu, events, n_events, error);
 	return perf_group_open(out, &request, error);
 }
 

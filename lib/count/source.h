@@ -15,6 +15,7 @@ struct group_source {
 	 * needed. If it then finds that it must use read(), it opens the group again without this.
 	 */
 	bool checks_pages;
+	bool names_core_type; /* an item does, as cpu_core/.../ would */
 };
 
 /* Opens exactly these events on the calling thread, whatever counters they land on. */

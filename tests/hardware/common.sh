@@ -13,6 +13,11 @@ in_lab() {
 	[[ $machine ]]
 }
 
+# The kernel is older than this hybrid, so it knows only the counters that all its cores share.
+is_unknown_hybrid() {
+	[[ $machine == arrowlake && -d /sys/bus/event_source/devices/cpu ]]
+}
+
 if in_lab; then user_uid=1001; else user_uid=61001; fi
 other_uid=$((user_uid + 1)) stranger_uid=$((user_uid + 2))
 
